@@ -1,0 +1,1 @@
+"""Ray actors and their pools: rollout engines, verifiers and the learner group."""

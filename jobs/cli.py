@@ -1,0 +1,22 @@
+"""The `verigrad` command."""
+
+import sys
+
+import typer
+
+from verigrad.errors import UserError
+
+app = typer.Typer(
+    help="Train language models to write formal languages, with real checkers as the reward.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Packing, log-probabilities, losses and optimiser state. Imports no Ray."""

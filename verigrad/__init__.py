@@ -1,0 +1,1 @@
+"""Records, settings, storage, data sets and the checkers. Imports neither Ray nor PyTorch."""

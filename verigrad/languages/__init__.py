@@ -1,0 +1,31 @@
+"""Finds a language by its name in a recipe."""
+
+import pkgutil
+from typing import Any
+
+from verigrad.errors import UserError
+from verigrad.languages.base import Language
+
+BUILT_IN = {
+    "tla": "verigrad.languages.tla:Tla",
+    "prolog": "verigrad.languages.prolog:Prolog",
+    "lisp": "verigrad.languages.lisp:Lisp",
+}
+
+
+def language_class(name: str) -> type[Language]:
+    """A built-in language, or a user's own named as `module:Class`."""
+    target = BUILT_IN.get(name.lower(), name)
+    if ":" not in target:
+        raise UserError(f"Unknown language {name!r}. Use {', '.join(BUILT_IN)}, or module:Class for your own.")
+    try:
+        found = pkgutil.resolve_name(target)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(f"Cannot load the language {name!r}: {error}") from error
+    if not (isinstance(found, type) and issubclass(found, Language)):
+        raise UserError(f"{name} is not a subclass of verigrad.languages.base.Language.")
+    return found
+
+
+def load_language(name: str, **options: Any) -> Language:
+    return language_class(name)(**options)

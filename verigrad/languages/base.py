@@ -1,0 +1,64 @@
+"""The interface that a formal language implements. Built-in languages and a user's own use the same one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Protocol
+
+from pydantic import Field
+
+from verigrad.records import Message, Task, Verdict
+from verigrad.strict import StrictModel
+
+
+class LanguageOptions(StrictModel):
+    """What a recipe sets under `language.options`. A language extends it with its own fields."""
+
+    timeout: float = Field(10.0, gt=0)
+    """Seconds that one completion may run."""
+    system_prompt: str | None = None
+    """Replaces the language's own instructions. An empty string sends none."""
+
+
+class Checker(Protocol):
+    """Owns one warm, sandboxed child process, and checks one completion at a time."""
+
+    def check(self, task: Task, completion: str) -> Verdict:
+        """Judge any text, whatever it does. Raises CheckerFault if the checker broke, UserError if the task is bad."""
+
+    def close(self) -> None:
+        """Kill the child and remove its files."""
+
+
+class Language(ABC):
+    """Builds prompts, starts checkers and turns verdicts into rewards. Cheap to build, and picklable."""
+
+    name: ClassVar[str]
+    statuses: ClassVar[tuple[str, ...]]
+    """Every status that its checker gives, from worst to best."""
+    Options: ClassVar[type[LanguageOptions]] = LanguageOptions
+
+    def __init__(self, **options: Any) -> None:
+        self.options = self.Options(**options)
+
+    @abstractmethod
+    def messages(self, task: Task) -> list[Message]:
+        """The chat for a task, fresh or repair: an optional system message, then one user message."""
+
+    @abstractmethod
+    def start_checker(self) -> Checker:
+        """Start a checker on this machine. Raises UserError, with the fix, if it cannot run here."""
+
+    def prepare(self) -> dict[str, str]:
+        """Fix which tools every checker started from this object uses, and return their versions for the record."""
+        return {}
+
+    def validate(self, task: Task) -> None:  # noqa: B027
+        """Raise UserError if the task lacks what the checker needs. Starts no process."""
+
+    def reward(self, task: Task, completion: str, verdict: Verdict) -> float | None:
+        """The training reward: the verdict's, plus any terms for format and length."""
+        return verdict.reward
+
+    def review(self, checked: Sequence[tuple[Task, Verdict]], memory: dict[str, Any]) -> list[Verdict]:
+        """Revise verdicts by what shows only across tasks. `memory` is bounded JSON that the caller keeps for it."""
+        return [verdict for _, verdict in checked]
