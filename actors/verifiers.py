@@ -1,0 +1,91 @@
+"""The verifier pool over Ray: each worker is a named CPU actor that owns a checker and nothing else."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import ray
+from ray.exceptions import GetTimeoutError, RayError
+
+from verigrad.languages.base import Language
+from verigrad.pool import VerifierPool
+from verigrad.pool.worker import CLOSE_SECONDS, SLICE_SECONDS, Item, LocalWorker, Report, WorkerLost
+
+REPLY_SECONDS = 60.0
+
+
+class Verifier(LocalWorker):
+    """The actor."""
+
+    def __init__(self, language: Language, name: str) -> None:
+        super().__init__(language)
+        self._label = f"{name} ({language.name})"
+
+    def __repr__(self) -> str:
+        return self._label
+
+    def node_id(self) -> str:
+        return ray.get_runtime_context().get_node_id()
+
+
+class RemoteWorker:
+    """The driver's side of one actor. It is not ready, and so gets no work, until Ray has placed the actor."""
+
+    def __init__(self, language: Language, name: str, options: dict[str, Any], retired: set[str]) -> None:
+        self._retired = retired
+        self._node_id: str | None = None
+        options = {"num_cpus": 1, **options, "name": name, "max_restarts": 0}
+        if retired:
+            avoid = {"ray.io/node-id": f"!in({','.join(sorted(retired))})"}
+            options["label_selector"] = {**options.get("label_selector", {}), **avoid}
+        self._actor = ray.remote(Verifier).options(**options).remote(language, name)
+        self._placed = self._actor.node_id.remote()
+
+    def exchange(self, items: Sequence[Item]) -> Report:
+        try:
+            if self._node_id is None:
+                try:
+                    self._node_id = ray.get(self._placed, timeout=SLICE_SECONDS)
+                except GetTimeoutError:
+                    return Report()
+            if self._node_id in self._retired:
+                raise WorkerLost("its node is being taken away")
+            return ray.get(self._actor.exchange.remote(items), timeout=REPLY_SECONDS)
+        except RayError as error:
+            raise WorkerLost(f"{type(error).__name__}: {error}") from error
+
+    def close(self) -> None:
+        if not ray.is_initialized():  # a call now would start a new cluster
+            return
+        if self._node_id is not None:
+            with suppress(RayError):
+                ray.get(self._actor.close.remote(), timeout=CLOSE_SECONDS)
+        ray.kill(self._actor)
+
+
+class RayVerifierPool(VerifierPool):
+    def __init__(self, language: Language, workers: int, prefix: str, options: dict[str, Any], **limits: Any) -> None:
+        self._retired: set[str] = set()
+
+        def new_worker(slot: int) -> RemoteWorker:
+            if not ray.is_initialized():
+                raise WorkerLost("this process is not connected to Ray")
+            return RemoteWorker(language, f"{prefix}verifier-{slot}", options, self._retired)
+
+        super().__init__(language, workers, new_worker=new_worker, **limits)
+
+    def retire_node(self, node_id: str) -> None:
+        """Move the workers off a node for good, as on a spot notice. Their work is reissued. Does not block."""
+        self._retired.add(node_id)
+
+
+def ray_verifier_pool(
+    language: Language,
+    workers: int,
+    *,
+    name_prefix: str = "",
+    actor_options: dict[str, Any] | None = None,
+    **limits: Any,
+) -> RayVerifierPool:
+    """`actor_options` go to Ray (one CPU each by default), and `limits` to VerifierPool."""
+    return RayVerifierPool(language, workers, name_prefix, actor_options or {}, **limits)

@@ -1,0 +1,6 @@
+"""A pool of warm checkers. The same pool runs them in this process or, through `actors.verifiers`, on a cluster."""
+
+from verigrad.pool.jobs import PoolStats
+from verigrad.pool.pool import VerifierPool
+
+__all__ = ["PoolStats", "VerifierPool"]
