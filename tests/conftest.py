@@ -4,10 +4,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from cluster.local import LOOPBACK_ENVIRONMENT, local_cluster
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ.update(LOOPBACK_ENVIRONMENT)
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +19,10 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"no test data at {folder}; set VERIGRAD_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def ray_cluster():
+    """A private head with eight logical CPUs, with this process connected to it."""
+    with local_cluster("--num-cpus=8") as head:
+        yield head

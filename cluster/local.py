@@ -1,0 +1,210 @@
+"""Ray nodes on this machine: on loopback only, with token authentication, and calling no outside address."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+import psutil
+
+from verigrad.errors import UserError
+
+LOOPBACK = "127.0.0.1"
+RAY = (sys.executable, "-m", "ray.scripts.scripts")
+START_SECONDS = 120
+OBJECT_STORE_BYTES = 2 * 2**30
+
+LOOPBACK_ENVIRONMENT = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # With statistics off, Ray still reports that they are off. This is no URL, so nothing is sent.
+    "RAY_USAGE_STATS_REPORT_URL": "off",
+    "VLLM_HOST_IP": LOOPBACK,
+    "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0",
+}
+
+
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _node_environment(scratch: Path) -> dict[str, str]:
+    # The dashboard asks cloud metadata addresses unless its home folder holds this file.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}\n")
+    home = Path.home()
+    kept_in_the_real_home = {
+        "XDG_CACHE_HOME": home / ".cache",
+        "XDG_CONFIG_HOME": home / ".config",
+        "AWS_CONFIG_FILE": home / ".aws/config",
+        "AWS_SHARED_CREDENTIALS_FILE": home / ".aws/credentials",
+        "NETRC": home / ".netrc",
+        "RAY_AUTH_TOKEN_PATH": home / ".ray/auth_token",
+    }
+    return {
+        **{name: str(path) for name, path in kept_in_the_real_home.items()},
+        **os.environ,
+        **LOOPBACK_ENVIRONMENT,
+        "HOME": str(scratch),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+    }
+
+
+def _ensure_token() -> None:
+    if not ({"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ) or (Path.home() / ".ray/auth_token").exists()):
+        subprocess.run([*RAY, "get-auth-token", "--generate"], check=True, capture_output=True)
+
+
+@dataclass
+class LocalNode:
+    """A running node. Closing it ends all its processes."""
+
+    keeper: subprocess.Popen[bytes]
+    address: str
+    dashboard_url: str | None = None
+
+    def close(self) -> None:
+        self.keeper.terminate()
+        self.keeper.communicate()
+
+
+def _start_node(arguments: Sequence[str], *, tied: bool, private: bool) -> subprocess.Popen[bytes]:
+    _ensure_token()
+    scratch = Path(tempfile.mkdtemp(prefix="vg-ray-", dir="/tmp"))  # short, since socket paths are limited
+    log = scratch / "start.log"
+    command = [
+        *(sys.executable, "-m", "cluster.keeper", "tied" if tied else "detached", str(scratch)),
+        *(*RAY, "start", "--block", "--disable-usage-stats", f"--node-ip-address={LOOPBACK}"),
+        *(f"--object-store-memory={OBJECT_STORE_BYTES}", f"--dashboard-agent-listen-port={free_port()}"),
+        *("--min-worker-port=0", "--max-worker-port=0", *arguments),
+        *([f"--temp-dir={scratch}"] if private else []),
+    ]
+    with log.open("w") as writer, log.open() as reader:
+        keeper = subprocess.Popen(
+            command,
+            env=_node_environment(scratch) | {"PYTHONUNBUFFERED": "1"},
+            stdin=subprocess.PIPE if tied else subprocess.DEVNULL,
+            stdout=writer,
+            stderr=writer,
+            start_new_session=True,  # Ctrl-C reaches the driver alone, which then stops in order
+        )
+        output, deadline = "", time.monotonic() + START_SECONDS
+        while "block forever" not in output:
+            if keeper.poll() is not None or time.monotonic() > deadline:
+                keeper.terminate()
+                raise UserError(f"Ray did not start:\n{(output + reader.read())[-1500:]}")
+            time.sleep(0.05)
+            output += reader.read()
+    return keeper
+
+
+def start_head(*arguments: str, dashboard: bool = False) -> LocalNode:
+    """A private head on free ports, which dies with this process. `arguments` go to `ray start`."""
+    port, dashboard_port = free_port(), free_port()
+    keeper = _start_node([*_head_arguments(port, dashboard_port, dashboard), *arguments], tied=True, private=True)
+    return LocalNode(keeper, f"{LOOPBACK}:{port}", f"http://{LOOPBACK}:{dashboard_port}" if dashboard else None)
+
+
+def start_worker(head: LocalNode, resources: Mapping[str, float], *arguments: str) -> LocalNode:
+    """A further node of a private cluster."""
+    joining = [f"--address={head.address}", f"--resources={json.dumps(dict(resources))}", *arguments]
+    return LocalNode(_start_node(joining, tied=True, private=False), head.address)
+
+
+def _head_arguments(port: int, dashboard_port: int, dashboard: bool) -> list[str]:
+    return [
+        *("--head", f"--port={port}", f"--ray-client-server-port={free_port()}"),
+        *(f"--include-dashboard={dashboard}", f"--dashboard-host={LOOPBACK}", f"--dashboard-port={dashboard_port}"),
+    ]
+
+
+def _record_path() -> Path:
+    return platformdirs.user_cache_path("verigrad", ensure_exists=True) / "cluster.json"
+
+
+def _standing_head() -> tuple[psutil.Process, str] | None:
+    """The keeper and address of the head that `up` started, if it still runs."""
+    try:
+        record = json.loads(_record_path().read_text())
+        keeper = psutil.Process(record["pid"])
+        if keeper.create_time() == record["started"] and keeper.status() != psutil.STATUS_ZOMBIE:
+            return keeper, record["address"]
+    except (FileNotFoundError, psutil.NoSuchProcess):
+        pass
+    return None
+
+
+def up(port: int, dashboard_port: int) -> str:
+    """Start a head that outlives this process, where `ray job submit` finds it. Returns the dashboard's URL."""
+    if standing := _standing_head():
+        raise UserError(f"A cluster is already up at {standing[1]}. Stop it with `verigrad cluster down`.")
+    for wanted in (port, dashboard_port):
+        try:
+            socket.create_server((LOOPBACK, wanted)).close()
+        except OSError as error:
+            raise UserError(f"Port {wanted} is in use. Choose others with --port and --dashboard-port.") from error
+    keeper = _start_node(_head_arguments(port, dashboard_port, dashboard=True), tied=False, private=False)
+    started = psutil.Process(keeper.pid).create_time()
+    _record_path().write_text(json.dumps({"pid": keeper.pid, "started": started, "address": f"{LOOPBACK}:{port}"}))
+    return f"http://{LOOPBACK}:{dashboard_port}"
+
+
+def down() -> bool:
+    """Stop the head that `up` started. False if there is none."""
+    standing = _standing_head()
+    if standing:
+        standing[0].terminate()
+        while _standing_head():
+            time.sleep(0.05)
+    _record_path().unlink(missing_ok=True)
+    return standing is not None
+
+
+def known_address() -> str | None:
+    """The cluster that this process should join: the job's or the user's, else the one from `up`."""
+    if address := os.environ.get("RAY_ADDRESS"):
+        return address
+    if standing := _standing_head():
+        os.environ.update(LOOPBACK_ENVIRONMENT)
+        return standing[1]
+    return None
+
+
+@contextmanager
+def joined(address: str) -> Iterator[None]:
+    import ray
+
+    try:
+        ray.init(address=address, logging_level="WARNING")
+    except ConnectionError as error:
+        raise UserError(f"Cannot reach Ray at {address}. Unset RAY_ADDRESS to run on this machine.") from error
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def local_cluster(*arguments: str, dashboard: bool = False) -> Iterator[LocalNode]:
+    """Start a private head and connect this process to it. Call it before importing Ray."""
+    os.environ.update(LOOPBACK_ENVIRONMENT)
+    with closing(start_head(*arguments, dashboard=dashboard)) as head, joined(head.address):
+        yield head
+
+
+@contextmanager
+def any_cluster() -> Iterator[None]:
+    """Join the known cluster, or else a private one for as long as the block runs."""
+    with ExitStack() as stack:
+        address = known_address()
+        stack.enter_context(joined(address) if address else local_cluster())
+        yield
