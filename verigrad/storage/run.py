@@ -1,0 +1,216 @@
+"""A run, as the driver that owns it writes it.
+
+A checkpoint is completed only after everything logged before it is durable, and restoring it drops everything
+logged after it. So the logs always tell the history of the weights, with each step once.
+"""
+
+import json
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any, Self
+
+from verigrad.errors import UserError
+from verigrad.storage import checkpoints, layout
+from verigrad.storage.checkpoints import Checkpoint
+from verigrad.storage.fence import DRIVERS, STAGING, Fence, Fenced
+from verigrad.storage.logs import LineLog, Row, TableLog
+from verigrad.storage.reader import RunReader, fetch_model
+from verigrad.storage.store import PATIENCE_S, Store, open_store
+
+__all__ = ["Checkpoint", "Fenced", "Run", "RunReader", "fetch_model"]
+
+log = logging.getLogger(__name__)
+
+PATIENCE_AFTER_ERROR_S = 10.0
+_NOT_CONTENT = {DRIVERS, STAGING, "lost+found", ".DS_Store"}
+
+
+class Run:
+    """Call it from one thread. Logging never waits for the network; `save_checkpoint` waits for the save before it."""
+
+    @classmethod
+    def take_over(
+        cls,
+        dir: str | Path,
+        settings: dict[str, Any],
+        fixed: Callable[[str], bool],
+        keep: int = 2,
+        patience: float = PATIENCE_S,
+    ) -> Self:
+        """Create or resume the run. `fixed` says which dotted settings must not change; `keep` counts checkpoints."""
+        if keep < 1:
+            raise UserError(f"A run must keep at least one checkpoint, not {keep}.")
+        store = open_store(dir, patience)
+        settings = json.loads(json.dumps(settings))
+        _require_resumable(store, settings, fixed)
+        fence = Fence(store)
+        facts = _require_resumable(store, settings, fixed)  # Again: the last owner could write until now.
+        store.abort_uploads(layout.CHECKPOINTS)
+        run = cls(fence, settings, facts, keep)
+        run.record({})
+        return run
+
+    def __init__(self, fence: Fence, settings: dict[str, Any], facts: dict[str, Any], keep: int) -> None:
+        self.url = fence.store.url
+        self.token = fence.token
+        """Names this driver among all that have owned the run."""
+        self._fence, self._settings, self._facts, self._keep = fence, settings, facts, keep
+        self._log_thread = ThreadPoolExecutor(1, "run-logs")
+        self._checkpoint_thread = ThreadPoolExecutor(1, "run-checkpoints")
+        self._logging: Future[None] = self._log_thread.submit(lambda: None)
+        self._saving: Future[None] | None = None
+        self._lines = {key: LineLog(fence, key, self._submit) for key in (layout.METRICS, layout.EVALS)}
+        self._tables = {key: TableLog(fence, key, self._submit) for key in (layout.SAMPLES, layout.TASKS)}
+        self._logs: dict[str, LineLog | TableLog] = {**self._lines, **self._tables}
+        self._restored = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind:
+            self._fence.store.patience = min(self._fence.store.patience, PATIENCE_AFTER_ERROR_S)
+        try:
+            self.wait()
+        except Exception as error:
+            if not kind:
+                raise
+            if not issubclass(kind, type(error)):
+                log.warning("The last writes to the run failed too: %s", error)
+        finally:
+            self._checkpoint_thread.shutdown()
+            self._log_thread.shutdown()
+
+    def record(self, facts: dict[str, Any]) -> None:
+        """Store what the settings do not say, such as the engine's and the checker's versions."""
+        for name, value in json.loads(json.dumps(facts)).items():
+            if self._facts.get(name, value) != value:
+                log.warning("The run's %s was %s, and is now %s.", name, self._facts[name], value)
+            self._facts[name] = value
+        content = {"format": layout.FORMAT, "settings": self._settings, "facts": self._facts}
+        self._fence.put(layout.RUN_FILE, json.dumps(content, indent=1).encode())
+
+    def restore(self) -> Checkpoint | None:
+        """The newest intact checkpoint, with the logs rewound to it. It may be called again in mid-run."""
+        wait([self._logging, self._saving or self._logging])
+        if self._saving and (error := self._saving.exception()):
+            log.warning("The last checkpoint was not completed: %s", error)
+        self._saving = None
+        self._logging = self._log_thread.submit(lambda: None)
+        checkpoint = checkpoints.newest_intact(self._fence.store)
+        checkpoints.discard_after(self._fence, checkpoint)
+        for key, each in self._logs.items():
+            each.rewind(checkpoint.driver["logs"][key] if checkpoint else 0)
+        if checkpoint:
+            checkpoints.publish(self._fence, checkpoint)  # Its driver may have died before it could.
+        self._restored = True
+        return checkpoint
+
+    def log_metrics(self, row: Row) -> None:
+        self._require_writable()
+        self._lines[layout.METRICS].append(row)
+
+    def log_eval(self, row: Row) -> None:
+        self._require_writable()
+        self._lines[layout.EVALS].append(row)
+
+    def log_samples(self, rows: Sequence[Row]) -> None:
+        """Each call makes one Parquet file, so pass a whole step's rows."""
+        self._require_writable()
+        self._tables[layout.SAMPLES].append(rows)
+
+    def log_tasks(self, rows: Sequence[Row]) -> None:
+        self._require_writable()
+        self._tables[layout.TASKS].append(rows)
+
+    def attach(self, key: str, data: bytes) -> None:
+        """Store a file of the caller's own in the run, in the background. It is never rewound."""
+        self._require_writable()
+        self._submit(lambda: self._fence.put(checkpoints.require_plain_name(key), data))
+
+    def save_checkpoint(
+        self, label: str, state: dict[str, Any], files: Iterable[tuple[str, bytes]], keep_as: str | None = None
+    ) -> None:
+        """`state` is copied now. `files` is consumed on another thread, so it must not see later updates."""
+        if any("/" in checkpoints.require_plain_name(name) for name in filter(None, (label, keep_as))):
+            raise ValueError("a checkpoint's label and model name cannot hold a slash")
+        self._finish_saving()
+        self._require_writable()
+        positions = {key: each.position for key, each in self._logs.items()}
+        driver = json.dumps({"state": state, "logs": positions, "keep_as": keep_as}).encode()
+        logs_durable = self._flush_logs()
+
+        def save() -> None:
+            logs_durable.result()
+            checkpoint = checkpoints.write_checkpoint(self._fence, label, driver, files)
+            checkpoints.publish(self._fence, checkpoint)
+            checkpoints.prune(self._fence, self._keep)
+
+        self._saving = self._checkpoint_thread.submit(save)
+
+    @property
+    def saving(self) -> bool:
+        """Whether `save_checkpoint` would have to wait for the one before."""
+        return self._saving is not None and not self._saving.done()
+
+    def wait(self) -> None:
+        """Block until everything is stored, and raise what failed."""
+        logs_durable = self._flush_logs() if self._restored else self._logging
+        self._finish_saving()
+        logs_durable.result()
+
+    def _finish_saving(self) -> None:
+        if saving := self._saving:
+            wait([saving])
+            self._saving = None
+            saving.result()
+
+    def _flush_logs(self) -> Future[None]:
+        for each in self._logs.values():
+            self._submit(each.flush)
+        return self._logging
+
+    def _submit(self, write: Callable[[], None]) -> None:
+        before = self._logging
+
+        def write_unless_broken() -> None:
+            before.result()  # After one lost write all later ones fail, so that no checkpoint covers a hole.
+            write()
+
+        self._logging = self._log_thread.submit(write_unless_broken)
+
+    def _require_writable(self) -> None:
+        if not self._restored:
+            self.restore()
+        if self._saving and self._saving.done() and isinstance(self._saving.exception(), UserError):
+            self._finish_saving()
+        if self._logging.done():  # Otherwise the write under way checks the claim, and there may be an outage.
+            self._logging.result()
+            self._fence.check_if_reachable()
+
+
+def _require_resumable(store: Store, settings: dict[str, Any], fixed: Callable[[str], bool]) -> dict[str, Any]:
+    """Refuse a place that this driver must not write to. Returns the facts recorded there."""
+    strangers = [name for name in store.children() if name not in _NOT_CONTENT]
+    stored = layout.read_run_file(store)
+    if stored is None:
+        if strangers:
+            raise UserError(
+                f"{store.url} is not empty (it holds {strangers[0]}) and is not a run. "
+                "Set run.dir to a new or empty folder."
+            )
+        return {}
+    old, new = layout.flatten(stored["settings"]), layout.flatten(settings)
+    conflicts = [
+        f"  {key}: the run has {json.dumps(old.get(key))}, and you gave {json.dumps(new.get(key))}"
+        for key in sorted(old | new)
+        if old.get(key) != new.get(key) and fixed(key)
+    ]
+    if conflicts:
+        raise UserError(
+            f"These settings contradict the run in {store.url}:\n" + "\n".join(conflicts) + "\n"
+            "Resume it with its own values, or set run.dir to a new folder."
+        )
+    return stored["facts"]
