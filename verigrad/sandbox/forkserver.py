@@ -1,0 +1,65 @@
+"""Runs each program in its own fork of a warm interpreter.
+
+The server's side is a loop: fork, write the fork's pid as a line to descriptor 4, wait for the fork, and write an
+empty line there. The fork closes descriptor 4, reads one request from descriptor 3, and writes one line back.
+So the server never holds a request, and the descriptor that keeps it in step is out of a program's reach.
+"""
+
+import os
+import select
+import signal
+from contextlib import suppress
+
+from verigrad.errors import CheckerFault
+from verigrad.sandbox.budget import TICK, Budget
+from verigrad.sandbox.child import START_SECONDS, Child, read_waiting
+from verigrad.sandbox.confinement import MB, Policy
+
+
+class ForkServer(Child):
+    """An interpreter whose forks cannot fork, start programs or signal another process."""
+
+    def __init__(self, command: list[str], policy: Policy, *, max_reply: int = MB, max_printed: int = MB) -> None:
+        super().__init__(command, policy, max_reply=max_reply)
+        self._max_printed = max_printed
+        self._poll.register(self._events, select.POLLIN)
+        self._event_poll = select.poll()
+        self._event_poll.register(self._events, select.POLLIN)
+        self._unread = b""
+        self._fork: int | None = self._next_fork()
+
+    def run(self, request: bytes, timeout: float) -> bytes | None:
+        """The reply of a fresh fork, or None if it ended without one. Raises TimedOut or TooMuchOutput."""
+        fork, self._fork = self._fork or self._next_fork(), None
+        if self._unread or self._event_poll.poll(0):
+            self.close()
+            raise CheckerFault("A fork of the checker ended before it was given a program.")
+        try:
+            return self._exchange(request, Budget(fork, timeout), self._max_printed)
+        except OSError:
+            raise self._death() from None
+        finally:
+            if not self._event_poll.poll(0):  # Otherwise it has been reaped, and its pid is free for others.
+                with suppress(ProcessLookupError):
+                    os.kill(fork, signal.SIGKILL)
+
+    def _next_fork(self) -> int:
+        """Wait until the last fork is gone and the next is there, and discard what the last left behind."""
+        while not (line := self._event()):
+            pass
+        while read_waiting(self._channel) or read_waiting(self._output):
+            pass
+        return int(line)
+
+    def _event(self) -> bytes:
+        budget = None
+        while b"\n" not in self._unread:
+            if self._event_poll.poll(TICK * 1000):
+                if not (self.alive and (chunk := read_waiting(self._events))):
+                    raise self._death()
+                self._unread += chunk
+            elif (budget := budget or Budget(self.pid, START_SECONDS)).spent():
+                self.close()
+                raise CheckerFault("The checker's server does not answer.")
+        line, _, self._unread = self._unread.partition(b"\n")
+        return line
