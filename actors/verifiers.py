@@ -14,8 +14,9 @@ from verigrad.pool.worker import CLOSE_SECONDS, SLICE_SECONDS, Item, LocalWorker
 REPLY_SECONDS = 60.0
 
 
+@ray.remote(num_cpus=1, enable_task_events=False)
 class Verifier(LocalWorker):
-    """The actor."""
+    """The actor. Its calls are too many and too short to be worth listing in the dashboard."""
 
     def __init__(self, language: Language, name: str) -> None:
         super().__init__(language)
@@ -34,11 +35,11 @@ class RemoteWorker:
     def __init__(self, language: Language, name: str, options: dict[str, Any], retired: set[str]) -> None:
         self._retired = retired
         self._node_id: str | None = None
-        options = {"num_cpus": 1, **options, "name": name, "max_restarts": 0}
+        options = {**options, "name": name, "max_restarts": 0}
         if retired:
             avoid = {"ray.io/node-id": f"!in({','.join(sorted(retired))})"}
             options["label_selector"] = {**options.get("label_selector", {}), **avoid}
-        self._actor = ray.remote(Verifier).options(**options).remote(language, name)
+        self._actor = Verifier.options(**options).remote(language, name)  # type: ignore[attr-defined]
         self._placed = self._actor.node_id.remote()
 
     def exchange(self, items: Sequence[Item]) -> Report:

@@ -164,7 +164,7 @@ def test_the_wait_for_a_first_worker_has_a_deadline():
             pass
 
     with VerifierPool(Scripted(), 1, patience=0.1, new_worker=lambda _: Unplaced()) as pool:
-        assert "No verifier has been able to start" in str(pool.submit(TASK, "x").exception(60))
+        assert "No verifier could start" in str(pool.submit(TASK, "x").exception(60))
 
 
 def test_close_ends_a_running_check_and_leaves_no_thread(tmp_path):

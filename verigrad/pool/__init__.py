@@ -2,5 +2,6 @@
 
 from verigrad.pool.jobs import PoolStats
 from verigrad.pool.pool import VerifierPool
+from verigrad.pool.worker import CannotCheck
 
-__all__ = ["PoolStats", "VerifierPool"]
+__all__ = ["CannotCheck", "PoolStats", "VerifierPool"]

@@ -11,7 +11,7 @@ from typing import Self
 from verigrad.errors import CheckerFault, UserError
 from verigrad.languages.base import Language
 from verigrad.pool.jobs import Job, JobBoard, PoolStats
-from verigrad.pool.worker import Item, LocalWorker, Outcome, Worker, WorkerLost
+from verigrad.pool.worker import CannotCheck, Item, LocalWorker, Outcome, Worker, WorkerLost
 from verigrad.records import FAULT, Task, Verdict
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class VerifierPool:
             thread.start()
 
     def submit(self, task: Task, completion: str) -> Future[Verdict]:
-        """Thread-safe. The future raises UserError if the task is bad or no checker can start.
+        """Thread-safe. The future raises UserError if the task is bad, and CannotCheck if no checker can start.
 
         Its callbacks run on the pool's threads, so they must not block.
         """
@@ -148,7 +148,7 @@ class VerifierPool:
                 raise WorkerLost(f"its checker did not answer in {now - progressed:.0f} s")
         elif not self._ready and now - self._last_ready > self._patience:
             advice = "On a cluster, add a node with free CPUs."
-            self._fail_waiting(UserError(f"No verifier has been able to start for {self._patience:.0f} s. {advice}"))
+            self._fail_waiting(CannotCheck(f"No verifier could start in {self._patience:.0f} s. {advice}"))
 
     def _settle(self, job: Job, outcome: Outcome) -> None:
         result = outcome.result

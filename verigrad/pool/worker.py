@@ -41,6 +41,10 @@ class Report(NamedTuple):
     """Why its checker could not start."""
 
 
+class CannotCheck(UserError):
+    """No checker can start, whatever the task."""
+
+
 class WorkerLost(Exception):
     """A worker is gone, with the work that it held."""
 
@@ -81,8 +85,11 @@ class LocalWorker:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-        self._close_checker()
-        self._thread.join(CLOSE_SECONDS)
+        deadline = time.monotonic() + CLOSE_SECONDS
+        while self._thread.is_alive() and time.monotonic() < deadline:
+            if self._busy:
+                self._close_checker()  # repeated, since a check may start another child
+            self._thread.join(SLICE_SECONDS)
 
     def _is_idle(self) -> bool:
         return self._checker is not None and not self._busy and not self._inbox
@@ -93,13 +100,14 @@ class LocalWorker:
                 self._checker = checker = self._language.start_checker()
             except Exception as error:
                 with self._changed:
-                    self._error = self._classify(error)
+                    self._error = self._classify(error, CannotCheck)
                     self._changed.notify_all()
                 return
             for _ in range(self._recycle_after):
                 if not self._check_next(checker):
                     break
             self._close_checker()
+            self._checker = None
 
     def _check_next(self, checker: Checker) -> bool:
         """Returns whether the checker may be used again."""
@@ -124,10 +132,10 @@ class LocalWorker:
             self._busy = False
         return not isinstance(result, CheckerFault)
 
-    def _classify(self, error: Exception) -> UserError | CheckerFault:
+    def _classify(self, error: Exception, user_error: type[UserError] = UserError) -> UserError | CheckerFault:
         """A plain copy, which pickles and keeps no frames alive. A bug in a checker is a fault like any other."""
         if isinstance(error, UserError):
-            return UserError(str(error))
+            return user_error(str(error))
         if isinstance(error, CheckerFault):
             return CheckerFault(str(error))
         if not self._closed:
@@ -135,8 +143,6 @@ class LocalWorker:
         return CheckerFault(f"{type(error).__name__}: {error}")
 
     def _close_checker(self) -> None:
-        with self._changed:
-            checker, self._checker = self._checker, None
-        if checker is not None:
+        if checker := self._checker:
             with suppress(Exception):  # a broken checker may not close cleanly, and its successor must still start
                 checker.close()
