@@ -28,13 +28,15 @@ class Fence:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._impatient = open_store(store.url, patience=0)
-        newest = _newest_token(store) or "0.0"
+        tokens = _tokens(store)
+        newest = tokens[-1] if tokens else "0.0"
         self.token = f"{int(newest.partition('.')[0]) + 1:05}.{secrets.token_hex(4)}"
+        self.run_id = (tokens[0] if tokens else self.token).partition(".")[2]
         store.write(f"{DRIVERS}/{self.token}", b"")
         self.delete(store.keys(STAGING))
 
     def check(self, store: Store | None = None) -> None:
-        if _newest_token(store or self.store) != self.token:
+        if _tokens(store or self.store)[-1:] != [self.token]:
             raise Fenced(
                 f"Another driver has taken over {self.store.url}, or the run was deleted, so this one stops. "
                 "To train two runs at once, give each its own run.dir."
@@ -76,5 +78,5 @@ class Fence:
         self.store.delete(keys)
 
 
-def _newest_token(store: Store) -> str | None:
-    return max((name for name in store.children(DRIVERS) if name[0].isdigit()), default=None)
+def _tokens(store: Store) -> list[str]:
+    return [name for name in store.children(DRIVERS) if name[0].isdigit()]

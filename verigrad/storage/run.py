@@ -56,7 +56,10 @@ class Run:
         self.url = fence.store.url
         self.token = fence.token
         """Names this driver among all that have owned the run."""
-        self._fence, self._settings, self._facts, self._keep = fence, settings, facts, keep
+        self.id = fence.run_id
+        """Names the run, the same for each of its drivers."""
+        self.settings = settings
+        self._fence, self._facts, self._keep = fence, facts, keep
         self._log_thread = ThreadPoolExecutor(1, "run-logs")
         self._checkpoint_thread = ThreadPoolExecutor(1, "run-checkpoints")
         self._logging: Future[None] = self._log_thread.submit(lambda: None)
@@ -89,7 +92,7 @@ class Run:
             if self._facts.get(name, value) != value:
                 log.warning("The run's %s was %s, and is now %s.", name, self._facts[name], value)
             self._facts[name] = value
-        content = {"format": layout.FORMAT, "settings": self._settings, "facts": self._facts}
+        content = {"format": layout.FORMAT, "settings": self.settings, "facts": self._facts}
         self._fence.put(layout.RUN_FILE, json.dumps(content, indent=1).encode())
 
     def restore(self) -> Checkpoint | None:
