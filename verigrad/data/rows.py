@@ -52,7 +52,7 @@ def read_rows(path: str | Path, expected: Collection[str] = ()) -> Iterator[Row 
         if suffix == ".parquet":
             yield from _parquet_rows(path)
             return
-        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        with _open(path) as file:
             if suffix == ".json":
                 yield from _json_rows(path, file)
             elif suffix in (".csv", ".tsv"):
@@ -61,6 +61,18 @@ def read_rows(path: str | Path, expected: Collection[str] = ()) -> Iterator[Row 
                 yield from _jsonl_rows(_lines(path, file))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}.") from error
+
+
+def read_text(path: Path) -> str:
+    try:
+        with _open(path) as file:
+            return "".join(_lines(path, file))
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _open(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig", errors="surrogateescape")
 
 
 def _lines(path: Path, file: TextIO) -> Iterator[str]:

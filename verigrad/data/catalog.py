@@ -1,0 +1,191 @@
+"""The built-in task sources, and where their files come from."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+ARITHMETIC = ("prolog", "lisp")
+GSM8K_TRAINING_ROWS = 7173
+"""GSM8K has no validation split, so the last 300 of its 7,473 training problems serve as one."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file on GitHub at a fixed commit. `blob` is its git object id, against which a download is checked."""
+
+    commit: str
+    """As owner/repository/commit."""
+    path: str
+    blob: str
+    other_names: tuple[str, ...] = ()
+    """What a local copy may be called besides the file's own name."""
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+
+@dataclass(frozen=True)
+class Split:
+    origin: Origin | None = None
+    """None where the tasks are made by code."""
+    start: int = 0
+    stop: int | None = None
+    evaluate_only: bool = False
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    about: str
+    credit: str
+    languages: tuple[str, ...]
+    splits: dict[str, Split]
+    generator: str | None = None
+    """A module with `generate(split, families=, count=)` and `FAMILIES`."""
+    benchmark: Origin | None = None
+    """Problems that are kept out of training on this source, whatever the recipe says."""
+    answers: Origin | None = None
+    """Where the answers are, for a source that has only questions and programs."""
+    required: tuple[str, ...] = ()
+    """The origin has rows with nothing in these columns, which are left out."""
+    sorted_by_template: bool = False
+    """Its first rows are all alike, so `limit` picks evenly spaced ones."""
+
+
+_GSM8K = "openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c"
+_SYMBOLIC = "apple/ml-gsm-symbolic/b6a1625025fc857300203bac9f617e5d8ec99f65"
+_PROPER = "yxc-cyber/ProPer/e07329b43271b5954ed43dbabb0214c1d4859e22"
+_TLA_PROVE = "LUC-AI4FM/TLA-Prove/9724cefff01df57b6472930169b6d61d941af839"
+_TLA_PROVE_REPAIR = "LUC-AI4FM/TLA-Prove/187ca0adfbdae6dba58b7b3fd280a80ee88b40b5"
+_TLA_PROVE_CREDIT = "The TLA-Prover authors, LUC-AI4FM/TLA-Prove. Apache-2.0"
+_OURS = "Verigrad. Apache-2.0"
+
+GSM8K_TRAIN = Origin(_GSM8K, "grade_school_math/data/train.jsonl", "7d97154b91aef28d01c3301741c81ce90039a4b1")
+GSM8K_TEST = Origin(_GSM8K, "grade_school_math/data/test.jsonl", "e4c2ff4942b9a78bd74f04141224c11e28d12dc9")
+TLA_BENCHMARK = Origin(
+    _TLA_PROVE, "data/processed/diamond_eval_holdout.jsonl", "f38d8f9a2bbc1db0f1f9e68115dc524dfbe0cf48"
+)
+TLA_BENCHMARK_MODULES = """
+    AdaptiveMutex AdmissionControl AlternatingBit AndersonMutex AravindMutex ArenaAllocator Arp AtomicCommit
+    AtomicRegister BackpressureChannel Bankers BinaryHeap BinarySemaphore BlocksWorld BloomCounter BloomFilter
+    BuddyAllocator BullyElection ByzantineQuorum ChainReplication Channel ChessKingMoves ColoredHats ContentModeration
+    CopyingGc CountDownLatch DistributedLock DocumentApproval EmailVerification FencingToken
+"""
+TLA_PROVE_COLUMNS = ({"topic_desc", "spec"}, {"_tier", "messages"}, {"spec_id", "reference"}, {"nl", "broken_spec"})
+"""A file with one of these sets of columns is taken for TLA-Prover data."""
+GSM_SYMBOLIC_COLUMNS = {"original_question", "canary"}
+
+_GENERATED = {"train": Split(), "validation": Split(), "test": Split(evaluate_only=True)}
+
+
+def _symbolic(name: str, blob: str) -> Split:
+    return Split(Origin(_SYMBOLIC, f"generated_data/{name}.jsonl", blob), evaluate_only=True)
+
+
+def _tla_prove(about: str, required: tuple[str, ...] = (), **origins: Origin) -> BuiltIn:
+    splits = {name: Split(origin) for name, origin in origins.items()}
+    return BuiltIn(about, _TLA_PROVE_CREDIT, ("tla",), splits, benchmark=TLA_BENCHMARK, required=required)
+
+
+BUILT_IN = {
+    "tla-generated": BuiltIn(
+        "Small generated TLA+ tasks with references",
+        _OURS,
+        ("tla",),
+        _GENERATED,
+        generator="verigrad.data.tla_families",
+    ),
+    "tla-prove-sft": _tla_prove(
+        "The TLA-Prover SFT corpus",
+        train=Origin(
+            _TLA_PROVE,
+            "data/processed/diamond_sft_v3.jsonl",
+            "92560c32daed31de32b17ccbdbc040e907a0e857",
+            ("diamond_sft_v3.rebuilt.jsonl",),
+        ),
+    ),
+    "tla-prove-diamond": _tla_prove(
+        "200 generated Diamond modules, the benchmark's among them",
+        train=Origin(
+            _TLA_PROVE, "outputs/diamond_gen/diamond_generated.jsonl", "de609ea64281399a42781b8e926e79c09a507ae1"
+        ),
+    ),
+    "tla-prove-ralph": _tla_prove(
+        "Later TLA-Prover prompts with references",
+        train=Origin(
+            _TLA_PROVE,
+            "data/frs_tla_ralph_gen/train.jsonl",
+            "21f43ba37edc7d43d99cd21158b56442f5e9c24f",
+            ("ralph_gen_train.jsonl",),
+        ),
+        validation=Origin(
+            _TLA_PROVE,
+            "data/frs_tla_ralph_gen/dev.jsonl",
+            "988bca5d97ba6619856e6f5c1c30e795b63b9c17",
+            ("ralph_gen_dev.jsonl",),
+        ),
+    ),
+    "tla-prove-repair": _tla_prove(
+        "Broken TLA+ modules and their repairs",
+        required=("broken_spec",),
+        train=Origin(
+            _TLA_PROVE_REPAIR,
+            "data/processed/tla_prover_repair_train_v1.jsonl",
+            "3b2191b8273db7d7a4543a0aa2f0b6d33490db68",
+            ("repair_train_v1.filtered.jsonl",),
+        ),
+    ),
+    "tla-prove-benchmark": BuiltIn(
+        "The 30 held-out TLA-Prover problems",
+        _TLA_PROVE_CREDIT,
+        ("tla",),
+        {"test": Split(TLA_BENCHMARK, evaluate_only=True)},
+    ),
+    "word-problems": BuiltIn(
+        "Short generated word problems with programs",
+        _OURS,
+        ARITHMETIC,
+        _GENERATED,
+        generator="verigrad.data.word_problems",
+    ),
+    "gsm8k": BuiltIn(
+        "Grade-school word problems, with programs derived from the worked solutions",
+        "Cobbe et al. 2021, openai/grade-school-math. MIT",
+        ARITHMETIC,
+        {
+            "train": Split(GSM8K_TRAIN, stop=GSM8K_TRAINING_ROWS),
+            "validation": Split(GSM8K_TRAIN, start=GSM8K_TRAINING_ROWS),
+            "test": Split(GSM8K_TEST, evaluate_only=True),
+        },
+        benchmark=GSM8K_TEST,
+    ),
+    "gsm8k-prolog": BuiltIn(
+        "GSM8K training problems with Prolog programs",
+        "Yang, Chen and Tam 2024, yxc-cyber/ProPer. MIT",
+        ("prolog",),
+        {
+            "train": Split(
+                Origin(_PROPER, "proper/data/gsm_prolog_train.jsonl", "64e979d27808dfd1bf5b3cafe182ecc26cd2ee4b"),
+                stop=GSM8K_TRAINING_ROWS,
+            )
+        },
+        benchmark=GSM8K_TEST,
+        answers=GSM8K_TRAIN,
+    ),
+    "gsm-symbolic": BuiltIn(
+        "Variants of GSM8K test problems; p1 and p2 add clauses",
+        "Mirzadeh et al. 2024, apple/ml-gsm-symbolic. CC BY-NC-ND 4.0",
+        ARITHMETIC,
+        {
+            "main": _symbolic("GSM_symbolic", "8644707d8edb3179cc53876357b4d0f847f5335f"),
+            "p1": _symbolic("GSM_p1", "97d3ee573a68f5ca1e761f32994b5e1315910678"),
+            "p2": _symbolic("GSM_p2", "afbac68f0a8d3ffc08b5e8dd7f5641de3dc1e40b"),
+        },
+        sorted_by_template=True,
+    ),
+    "rosetta": BuiltIn(
+        "20 programming tasks after Rosetta Code, judged by hidden queries",
+        _OURS,
+        ("prolog",),
+        {"test": Split(evaluate_only=True)},
+    ),
+}

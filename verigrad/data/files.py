@@ -1,0 +1,164 @@
+"""Brings a source's files to this machine: from their pinned origin, a folder, Hugging Face or S3."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+import urllib.request
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from http.client import HTTPException
+from pathlib import Path, PurePosixPath
+
+import platformdirs
+
+from verigrad.data.catalog import Origin
+from verigrad.data.rows import SUFFIXES
+from verigrad.errors import UserError
+
+GITHUB = "https://raw.githubusercontent.com"
+SPLIT_WORDS = {"train": "train", "test": "test"} | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
+HUB_URL = re.compile(r"hf://(?:datasets/)?(?P<repo>[\w.-]+/[\w.-]+)(?:@(?P<revision>[^/]+))?(?:/(?P<inside>.*))?")
+S3_PATIENCE_S = 30
+NOT_DATA = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("verigrad") / "data"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that becomes `path` if the block succeeds, so that nobody ever reads half a file."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        folder = tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-")
+    except OSError as error:
+        raise UserError(f"Cannot write in {path.parent}: {error.strerror}.") from error
+    with folder:
+        draft = Path(folder.name, path.name)
+        yield draft
+        draft.replace(path)
+
+
+def blob_id(path: Path) -> str:
+    """What `git hash-object` gives for the file."""
+    try:
+        with path.open("rb") as file:
+            prefix = b"blob %d\0" % path.stat().st_size
+            return hashlib.file_digest(file, lambda: hashlib.sha1(prefix, usedforsecurity=False)).hexdigest()
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def downloaded_path(origin: Origin) -> Path:
+    return cache_folder() / "origins" / origin.blob / origin.name
+
+
+def download(origin: Origin) -> Path:
+    path = downloaded_path(origin)
+    if path.exists():
+        return path
+    url = f"{os.environ.get('VERIGRAD_DATA_MIRROR', GITHUB).rstrip('/')}/{origin.commit}/{origin.path}"
+    fix = f"Check the network, or set `path` to a local copy of {origin.name}."
+    with replacing(path) as draft:
+        try:
+            with urllib.request.urlopen(url, timeout=30) as response, draft.open("wb") as file:
+                shutil.copyfileobj(response, file)
+        except (OSError, HTTPException, ValueError) as error:
+            raise UserError(f"Cannot download {url}: {error}. {fix}") from error
+        if blob_id(draft) != origin.blob:
+            raise UserError(f"{url} is not the pinned file: its checksum differs. {fix}")
+    return path
+
+
+def find_copy(origin: Origin, folder: Path) -> Path | None:
+    """The origin's file in a folder of copies or a clone of its repository."""
+    return next(
+        (path for name in (origin.path, *origin.other_names, origin.name) if (path := folder / name).is_file()), None
+    )
+
+
+def pick_files(names: Sequence[str], where: str, split: str | None, purpose: str | None) -> list[str]:
+    """The data files of one split, told by a word such as `train` in their paths. Files without one are all taken."""
+    paths = [PurePosixPath(name) for name in sorted(names)]
+    words = {
+        str(path): {SPLIT_WORDS.get(word, word) for word in re.split(r"[\W_]+", str(path).lower())}
+        for path in paths
+        if path.suffix.lower() in SUFFIXES and path.name not in NOT_DATA and not any(p[0] == "." for p in path.parts)
+    }
+    if not words:
+        raise UserError(f"{where} holds no {', '.join(SUFFIXES)} file.")
+    splits = sorted(set(SPLIT_WORDS.values()) & set().union(*words.values()))
+    if split is None and not splits:
+        return list(words)
+    wanted = (split or purpose or (splits[0] if len(splits) == 1 else "")).lower()
+    if picked := [name for name in words if wanted and SPLIT_WORDS.get(wanted, wanted) in words[name]]:
+        return picked
+    if not splits:
+        raise UserError(f"No file in {where} is named for the split {split!r}. Leave `split` out to take them all.")
+    raise UserError(f"{where} has the splits {', '.join(splits)}. Set `split` to one of them, or name a file.")
+
+
+def names_under(folder: Path) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+
+
+def parse_hub_url(url: str) -> tuple[str, str | None, str]:
+    if not (match := HUB_URL.fullmatch(url.rstrip("/"))):
+        raise UserError(f"Cannot understand {url}. Write hf://OWNER/NAME[@REVISION][/FOLDER_OR_FILE].")
+    return match["repo"], match["revision"], match["inside"] or ""
+
+
+def hub_files(url: str, split: str | None, purpose: str | None) -> list[Path]:
+    """Downloads the chosen split only. Without a network, what an earlier run downloaded is used."""
+    import httpx2
+    import huggingface_hub as hub
+
+    repo, revision, inside = parse_hub_url(url)
+    try:
+        # A pattern that matches nothing resolves the revision, or finds it in the cache, and downloads no data.
+        snapshot = Path(hub.snapshot_download(repo, repo_type="dataset", revision=revision, allow_patterns="README.md"))
+        try:
+            names = hub.list_repo_files(repo, repo_type="dataset", revision=snapshot.name)
+        except (httpx2.TransportError, hub.errors.OfflineModeIsEnabled):
+            names = names_under(snapshot)
+        if inside not in names:
+            names = pick_files([n for n in names if not inside or n.startswith(f"{inside}/")], url, split, purpose)
+            if len(folders := sorted({str(PurePosixPath(name).parent) for name in names})) > 1:
+                raise UserError(
+                    f"{url} has several parts: {', '.join(folders)}. Name one, as in hf://{repo}/{folders[0]}."
+                )
+        wanted = [inside] if inside in names else names
+        return [Path(hub.hf_hub_download(repo, name, repo_type="dataset", revision=snapshot.name)) for name in wanted]
+    except (OSError, ValueError, httpx2.HTTPError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise UserError(
+            f"Cannot get {url}: {cause} Check its name and the network, and HF_TOKEN if private."
+        ) from error
+
+
+def copy_from_s3(url: str, split: str | None, purpose: str | None, scratch: Path) -> Path:
+    """Copies an object, or what is needed from under a prefix, to the same place under `scratch`."""
+    from verigrad.storage.store import open_store
+
+    place = PurePosixPath(url.removeprefix("s3://").strip("/"))
+    if ".." in place.parts:
+        raise UserError(f"{url} holds `..`. Write the key in full.")
+    if place.suffix.lower() in (*SUFFIXES, ".tla") and len(place.parts) > 1:
+        root, keys = place.parent, [place.name]
+    else:
+        root, listed = place, open_store(f"s3://{place}", S3_PATIENCE_S).keys()
+        listed = [key for key in listed if not key.startswith("/") and ".." not in key.split("/")]
+        keys = [key for key in listed if key.lower().endswith((".tla", ".cfg", ".md", ".txt"))]
+        if not any(key.lower().endswith(".tla") for key in keys):
+            keys = pick_files(listed, url, split, purpose)
+    store = open_store(f"s3://{root}", S3_PATIENCE_S)
+    for key in keys:
+        (scratch / root / key).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            (scratch / root / key).write_bytes(store.read(key))
+        except FileNotFoundError as error:
+            raise UserError(f"There is no {store.url}/{key}. Check the key.") from error
+    return scratch / place

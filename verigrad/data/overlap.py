@@ -1,0 +1,117 @@
+"""Keeps held-out problems out of training."""
+
+import re
+from array import array
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from verigrad.data.catalog import BUILT_IN
+from verigrad.data.similarity import MODULE_HEADER, NearIndex, fingerprint, problem_shingles, program_text, shingles
+from verigrad.data.table import Selection
+from verigrad.records import Task
+
+NEAR = 0.7
+"""A text that holds this share of a held-out text's shingles is its near-duplicate."""
+FEWEST_PROMPT_SHINGLES = 6
+FEWEST_PROGRAM_SHINGLES = 30
+"""Shorter programs look alike whatever they answer."""
+MEANINGLESS_NAMES = {"spec", "mc", "main", "model", "module", "test", "example", "solution", "modulename"}
+TEMPLATED_IDS = tuple(name for name, source in BUILT_IN.items() if source.generator)
+MAX_EXAMPLES = 100
+
+
+@dataclass
+class DropReport:
+    """What was left out of a set of tasks, and why. `dataclasses.asdict` makes it JSON."""
+
+    kept: int = 0
+    dropped: dict[str, int] = field(default_factory=dict)
+    """Counts by reason."""
+    examples: list[dict[str, str]] = field(default_factory=list)
+    """The `id`, `reason` and `detail` of the first hundred for each reason."""
+    notes: list[str] = field(default_factory=list)
+
+    def drop(self, task: Task, reason: str, detail: str = "") -> None:
+        self.dropped[reason] = self.dropped.get(reason, 0) + 1
+        if self.dropped[reason] <= MAX_EXAMPLES:
+            self.examples.append({"id": task.id, "reason": reason, "detail": detail})
+
+    def __str__(self) -> str:
+        reasons = ", ".join(f"{count:,} ({reason})" for reason, count in self.dropped.items())
+        return " ".join([f"Kept {self.kept:,} tasks; dropped {reasons or 'none'}.", *self.notes])
+
+
+def _programs(task: Task) -> list[str]:
+    """A prompt counts too where it quotes a module."""
+    texts = [task.solution, task.broken, task.fields.get("reference"), task.prompt if "MODULE" in task.prompt else None]
+    return list(dict.fromkeys(text for text in texts if text and isinstance(text, str)))
+
+
+def _names(task: Task, programs: list[str]) -> set[str]:
+    """Its modules' names, and its id. An id with a digit may be a row number, which two files share by chance."""
+    names = {header[1] for text in programs if (header := MODULE_HEADER.search(text))}
+    if len(stem := task.id.partition("#")[0]) > 2 and not re.search(r"\d", stem):
+        names.add(stem)
+    return {name.casefold() for name in names} - MEANINGLESS_NAMES
+
+
+class HeldOut:
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        tasks = list(tasks)
+        self._ids = [task.id for task in tasks]
+        self._prompts = {fingerprint(task.prompt): task.id for task in tasks if task.prompt}
+        self._near_prompts = NearIndex(
+            (problem_shingles(task.prompt) for task in tasks), NEAR, FEWEST_PROMPT_SHINGLES, ignore_common=True
+        )
+        programs = [(task.id, program_text(text)) for task in tasks for text in _programs(task)]
+        self._program_ids = [owner for owner, _ in programs]
+        self._programs = {fingerprint(text): owner for owner, text in programs}
+        self._near_programs = NearIndex(
+            (shingles(text) for _, text in programs), NEAR, FEWEST_PROGRAM_SHINGLES, ignore_common=True
+        )
+        # A name that several different problems share, such as a template's, names none of them.
+        named = {(name, task.prompt): task.id for task in tasks for name in _names(task, _programs(task))}
+        uses = Counter(name for name, prompt in named if prompt)
+        self._names = {name: owner for (name, _), owner in named.items() if uses[name] < 2}
+
+    def match(self, task: Task, templated: bool) -> tuple[str, str] | None:
+        """How the task overlaps, and with which held-out task."""
+        if owner := self._prompts.get(fingerprint(task.prompt)):
+            return "held-out prompt", owner
+        programs = _programs(task)
+        texts = list(map(program_text, programs))
+        for text in texts:
+            if owner := self._programs.get(fingerprint(text)):
+                return "held-out solution", owner
+        if templated or task.id.startswith(TEMPLATED_IDS):
+            return None
+        for name in sorted(self._names.keys() & _names(task, programs)):
+            return "held-out name", self._names[name]
+        for position in self._near_prompts.within(problem_shingles(task.prompt)):
+            return "near a held-out prompt", self._ids[position]
+        for text in texts:
+            for position in self._near_programs.within(shingles(text)):
+                return "near a held-out solution", self._program_ids[position]
+        return None
+
+
+def without_overlap(
+    train: Sequence[Task], held_out: Sequence[Task], templated: bool = False
+) -> tuple[Sequence[Task], DropReport]:
+    """The tasks that share no name, prompt, solution or near-duplicate text with a held-out one.
+
+    Templated tasks are alike on purpose, so for them only an equal prompt or solution counts.
+    The built-in generators' tasks are known by their ids.
+    """
+    report = DropReport(kept=len(train))
+    if not held_out:
+        return train, report
+    index, kept = HeldOut(held_out), array("q")
+    for position, task in enumerate(train):
+        if match := index.match(task, templated):
+            report.drop(task, *match)
+        else:
+            kept.append(position)
+    report.kept = len(kept)
+    return Selection(train, kept) if report.dropped else train, report

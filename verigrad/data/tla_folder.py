@@ -1,0 +1,106 @@
+"""Reads tasks from a user's own `.tla` and `.cfg` files."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from verigrad.data.rows import read_text
+from verigrad.data.similarity import MODULE_HEADER, program_text
+from verigrad.errors import UserError
+from verigrad.languages.base import Language
+from verigrad.records import Task
+
+log = logging.getLogger(__name__)
+
+NAMES = r"(\w+(?:\s*,\s*\w+)*)"
+IMPORTS = re.compile(rf"\b(?:EXTENDS|INSTANCE)\s+{NAMES}")
+VARIABLES = re.compile(rf"\bVARIABLES?\s+{NAMES}")
+COMMENTS = re.compile(r"(?:\s*+(?:\(\*.*?\*\)|\\\*[^\n]*))*", re.S)
+EXTENDS = re.compile(rf"\s*EXTENDS\s+{NAMES}")
+
+
+def read_tla_folder(root: Path, language: Language) -> list[Task]:
+    """A task for each configuration, and for each module that has none and that no other module imports.
+
+    `root` may also be one module. Gives nothing where there is no module.
+    """
+    single = root.is_file() and root.suffix.lower() == ".tla"
+    if root.is_file() and not single:
+        return []
+    base = root.parent if single else root
+    folders: dict[Path, list[Path]] = defaultdict(list)
+    for path in sorted(base.iterdir() if single else base.rglob("*")):
+        # The Toolbox keeps copies of each module in a folder of its own.
+        if not any(part[0] == "." or part.endswith(".toolbox") for part in path.relative_to(base).parts):
+            folders[path.parent].append(path)
+    tasks = []
+    for paths in folders.values():
+        for module, task in _folder_tasks(paths, base):
+            if not single or module == root:
+                try:
+                    language.validate(task)
+                except UserError as error:
+                    raise UserError(f"{module}: {error}") from error
+                tasks.append(task)
+    return tasks
+
+
+def _listed(pattern: re.Pattern[str], text: str) -> list[str]:
+    return re.findall(r"\w+", " ".join(pattern.findall(program_text(text))))
+
+
+def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
+    def having(*suffixes: str) -> dict[str, Path]:
+        return {path.stem: path for path in paths if path.suffix.lower() in suffixes and path.is_file()}
+
+    files, descriptions = having(".tla"), having(".md", ".txt")
+    texts = {name: read_text(path).strip() for name, path in files.items()}
+    if headless := [files[name] for name, text in texts.items() if not MODULE_HEADER.search(text)]:
+        raise UserError(f"{headless[0]} has no line such as ---- MODULE {headless[0].stem} ----. Add one.")
+    imports = {name: texts.keys() & _listed(IMPORTS, text) for name, text in texts.items()}
+    roots = [name for name in texts if not any(name in imported for imported in imports.values())]
+    configs = [(_owner(path, list(texts), roots), path) for path in having(".cfg").values() if texts]
+    unconfigured = [(name, None) for name in roots if all(name != owner for owner, _ in configs)]
+    for name, config in [*configs, *unconfigured]:
+        needed = [name]
+        for module in needed:
+            needed += sorted(imports[module].difference(needed))
+        named = config or files[name]
+        described = descriptions.get(named.stem) or descriptions.get(name)
+        comment = max((_opening_comment(texts[module]) for module in needed), key=len)
+        prompt = read_text(described).strip() if described else comment
+        if not prompt:
+            log.warning("%s has no description. Add an opening comment, or a file %s.md.", files[name], name)
+            prompt = f"The module {name}."
+        fields = {
+            "reference": texts[name],
+            "config": read_text(config).strip() if config else None,
+            "modules": {other: texts[other] for other in needed[1:]},
+            # Imported modules may declare more variables than this one shows.
+            "variables": None if needed[1:] else _listed(VARIABLES, texts[name]),
+        }
+        task_id = named.relative_to(base).with_suffix("").as_posix()
+        yield files[name], Task(task_id, prompt, {key: value for key, value in fields.items() if value}, texts[name])
+
+
+def _owner(config: Path, modules: list[str], roots: list[str]) -> str:
+    """The module with the configuration's name, else the only top module, else the one whose name begins it."""
+    stem = config.stem.lower()
+    begins = sorted((name for name in modules if stem.startswith(name.lower())), key=len, reverse=True)
+    for name in [name for name in begins if name.lower() == stem] or (roots if len(roots) == 1 else begins):
+        return name
+    raise UserError(f"Cannot tell which module {config} is for. Name it after one of {', '.join(modules)}.")
+
+
+def _opening_comment(text: str) -> str:
+    """The comments before the first declaration, else the text above the module, without their frames."""
+    above, _, body = MODULE_HEADER.split(text, maxsplit=1)
+    body = body.partition("\n")[2]
+    if extends := EXTENDS.match(body):
+        body = body[extends.end() :]
+    comments = COMMENTS.match(body)[0]  # type: ignore[index]
+    words = re.sub(r"\(\*++\)?|(?<!\*)\*++\)|\\\*+|^[ \t]*\*++", "", comments.strip() or above, flags=re.M)
+    # A PlusCal algorithm is the answer, not the question.
+    return " ".join(re.split(r"--(?:fair\s+)?algorithm", words)[0].split())
