@@ -21,6 +21,8 @@ class Budget:
     """Counts CPU time, plus time asleep. Time spent waiting for a core or a disk is free."""
 
     def __init__(self, pid: int, seconds: float) -> None:
+        self.used = 0.0
+        """Seconds, as of the last look."""
         self._pid = pid
         self._seconds = seconds
         self._started = self._looked = time.monotonic()
@@ -36,12 +38,11 @@ class Budget:
         interval, self._looked = min(now - self._looked, 2 * TICK), now
         if now - self._started > STARVED_AFTER * max(self._seconds, 1):
             raise CheckerFault("The checker got almost no CPU time. Use fewer workers on this machine.")
-        try:
+        with suppress(OSError):  # It, or one of its threads, has just ended.
             if all(_state(thread) in b"SZ" for thread in Path(f"/proc/{self._pid}/task").iterdir()):
                 self._asleep += interval
-            return cpu_seconds(self._pid) - self._cpu_before + self._asleep > self._seconds
-        except OSError:  # It, or one of its threads, has just ended.
-            return False
+            self.used = cpu_seconds(self._pid) - self._cpu_before + self._asleep
+        return self.used > self._seconds
 
 
 def _state(thread: Path) -> bytes:

@@ -5,9 +5,11 @@ empty line there. The fork closes descriptor 4, reads one request from descripto
 So the server never holds a request, and the descriptor that keeps it in step is out of a program's reach.
 """
 
+import fcntl
 import os
 import select
 import signal
+import termios
 from contextlib import suppress
 
 from verigrad.errors import CheckerFault
@@ -21,6 +23,8 @@ class ForkServer(Child):
 
     def __init__(self, command: list[str], policy: Policy, *, max_reply: int = MB, max_printed: int = MB) -> None:
         super().__init__(command, policy, max_reply=max_reply)
+        self.seconds_used = 0.0
+        """By all programs so far, to within a TICK each."""
         self._max_printed = max_printed
         self._poll.register(self._events, select.POLLIN)
         self._event_poll = select.poll()
@@ -34,11 +38,16 @@ class ForkServer(Child):
         if self._unread or self._event_poll.poll(0):
             self.close()
             raise CheckerFault("A fork of the checker ended before it was given a program.")
+        budget = Budget(fork, timeout)
         try:
-            return self._exchange(request, Budget(fork, timeout), self._max_printed)
+            return self._exchange(request, budget, self._max_printed)
         except OSError:
             raise self._death() from None
         finally:
+            self.seconds_used += budget.used
+            if not self._stop.alive or any(fcntl.ioctl(self._channel, termios.TIOCOUTQ, bytes(4))):
+                self.close()  # The next fork would read the rest of this request.
+                raise CheckerFault("The checker ended before it had run the program.")
             if not self._event_poll.poll(0):  # Otherwise it has been reaped, and its pid is free for others.
                 with suppress(ProcessLookupError):
                     os.kill(fork, signal.SIGKILL)

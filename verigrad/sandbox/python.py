@@ -1,6 +1,7 @@
 """Runs Python functions in the sandbox. Requests go in pickled; replies, which are untrusted, come back as JSON."""
 
 import json
+import os
 import pickle
 import sys
 import sysconfig
@@ -88,7 +89,7 @@ class SandboxedFunction:
 def _serve(factory: Callable[[], Callable[..., Any]]) -> None:
     function = factory()
     reply = json.dumps([True, None])
-    with open(CHANNEL, "rb") as requests, open(CHANNEL, "w", closefd=False) as replies:
+    with os.fdopen(CHANNEL, "rb") as requests, os.fdopen(CHANNEL, "w", closefd=False) as replies:
         while True:
             print(reply, file=replies, flush=True)
             args = pickle.load(requests)

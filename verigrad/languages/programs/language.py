@@ -1,0 +1,74 @@
+"""Prompts and rewards for languages whose completions are reasoning, code and a query."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import ClassVar
+
+from verigrad.errors import CheckerFault, UserError
+from verigrad.languages.base import Language
+from verigrad.languages.programs import template
+from verigrad.languages.programs.checker import ProgramChecker, answer_of, question_of
+from verigrad.languages.programs.interpreter import ask_interpreter, find_interpreter
+from verigrad.languages.programs.options import ProgramOptions, StatusRewards
+from verigrad.records import Message, Task, Verdict
+from verigrad.sandbox import ForkServer, Policy, require_isolation
+
+
+class ProgramLanguage(Language):
+    statuses = tuple(StatusRewards.model_fields)
+    Options = ProgramOptions
+    options: ProgramOptions
+
+    program: ClassVar[str]
+    packages: ClassVar[str]
+    """How to install the program."""
+    instructions: ClassVar[str]
+    checker: ClassVar[type[ProgramChecker]]
+
+    @abstractmethod
+    def server(self, interpreter: Path) -> tuple[list[str], Policy]:
+        """The command line of the fork server, and what it may use."""
+
+    def messages(self, task: Task) -> list[Message]:
+        system = self.instructions if self.options.system_prompt is None else self.options.system_prompt
+        user = task.prompt or question_of(task)
+        if task.broken is not None:
+            user += f"\n\nThis attempt failed:\n{task.broken.strip()}\n\nChecker: {task.feedback or 'Not correct.'}"
+            user += "\nWrite a corrected one."
+        return [*([Message(role="system", content=system)] if system else []), Message(role="user", content=user)]
+
+    def validate(self, task: Task) -> None:
+        answer_of(task)
+
+    def prepare(self) -> dict[str, str]:
+        # Each machine looks for its own interpreter, since a cluster's nodes need not keep it in one place.
+        return {self.program: ask_interpreter(self._interpreter(), "--version")}
+
+    def start_checker(self) -> ProgramChecker:
+        interpreter = self._interpreter()
+        try:
+            return self.checker(self.options, ForkServer(*self.server(interpreter)))
+        except CheckerFault as fault:
+            raise UserError(
+                f"{interpreter} does not start in the sandbox. Try another build ({self.packages}). {fault}"
+            ) from fault
+
+    def reward(self, task: Task, completion: str, verdict: Verdict) -> float | None:
+        if verdict.reward is None:
+            return None
+        options, parts = self.options, template.parse(completion)
+        fewest, most = options.reasoning_words
+        return (
+            verdict.reward
+            + options.tag_reward * template.tags_in_place(completion)
+            + options.template_reward * template.follows_template(completion)
+            + options.query_in_code_reward * self.has_query_in_code(parts)
+            + options.length_reward * (verdict.passed and fewest <= len(parts.reasoning.split()) <= most)
+        )
+
+    def has_query_in_code(self, parts: template.Parts) -> bool:
+        return parts.query_in_code
+
+    def _interpreter(self) -> Path:
+        require_isolation()
+        return find_interpreter(self.program, self.options.interpreter, self.packages)
