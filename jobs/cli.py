@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from jobs.commands.verify import verify
 from verigrad.errors import UserError
 
 app = typer.Typer(
@@ -12,6 +13,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.callback()(lambda: None)
+app.command()(verify)
 
 
 def main() -> None:

@@ -1,0 +1,46 @@
+"""Verigrad's checkers as a reward function for TRL's GRPOTrainer. Does not import TRL."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from verigrad.data.rows import column_name
+from verigrad.records import FAULT
+from verigrad.verify import Verifier, completion_text
+
+NOT_COLUMNS = ("completion_ids", "trainer_state", "log_extra", "environments")
+
+
+class RewardFunction(Verifier):
+    """Pays what Verigrad's own training pays: the verdict's reward with the language's format and length terms.
+
+    The data set's columns give the task. A checker's fault gives None, which TRL leaves out of the sum of rewards.
+    """
+
+    def __init__(self, language: str, *, workers: int | None = None, **options: Any) -> None:
+        super().__init__(language, workers=workers, **options)
+        self.__name__ = f"verigrad_{self.language.name}"
+        self._memory: dict[str, Any] = {}
+
+    def __call__(
+        self,
+        prompts: Sequence[Any],
+        completions: Sequence[Any],
+        log_metric: Callable[[str, float], None] | None = None,
+        **keywords: Any,
+    ) -> list[float | None]:
+        columns = {column_name(name): cells for name, cells in keywords.items() if name not in NOT_COLUMNS}
+        columns["prompt"] = columns.get("question", prompts)
+        rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+        tasks = [self.task(row, str(row.get("id", "task"))) for row in rows]
+        texts = [completion_text(completion) for completion in completions]
+        verdicts = self.pool.map(zip(tasks, texts, strict=True))
+        reviewed = self.language.review(list(zip(tasks, verdicts, strict=True)), self._memory)
+        if log_metric and reviewed:
+            counts = Counter(verdict.status for verdict in reviewed)
+            for status in (*self.language.statuses, FAULT):
+                log_metric(f"{self.__name__}/{status}", counts[status] / len(reviewed))
+        return [
+            None if verdict.status == FAULT else self.language.reward(task, text, verdict)
+            for task, text, verdict in zip(tasks, texts, reviewed, strict=True)
+        ]

@@ -1,0 +1,171 @@
+"""Verdicts without training: the Python side of `verigrad verify`. Imports neither Ray nor PyTorch."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from verigrad.data.columns import FIELDS, TaskBuilder
+from verigrad.data.rows import BadRow, Row, column_name, read_rows
+from verigrad.errors import UserError
+from verigrad.languages import load_language
+from verigrad.pool import CannotCheck, VerifierPool
+from verigrad.records import Task, Verdict
+
+BAD_ROW = "bad_row"
+MAX_WORKERS = 256
+READ_AHEAD_ROWS = 8192
+READ_AHEAD_CHARS = 64 * 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The verdict on one input. A row that could not be checked has the status BAD_ROW, no reward and no task."""
+
+    id: str | int
+    verdict: Verdict
+    task: Task | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        shown = ("status", "reward", "message", "details")
+        return {"id": self.id} | {name: getattr(self.verdict, name) for name in shown}
+
+
+@dataclass(frozen=True, slots=True)
+class _Pending:
+    id: str | int
+    line: int
+    future: Future[Verdict]
+    task: Task | None = None
+    chars: int = 0
+
+    def result(self) -> Result:
+        try:
+            return Result(self.id, self.future.result(), self.task)
+        except CannotCheck:
+            raise
+        except UserError as error:
+            message = f"line {self.line}: {error}"
+            return Result(self.id, Verdict(BAD_ROW, None, message=message, details={"line": self.line}))
+
+
+class Verifier:
+    """Warm checkers for one language. Use it in a `with` block, or call `close`.
+
+    `language` is `tla`, `prolog`, `lisp` or `module:Class`, and `options` are that language's, such as `timeout`.
+    """
+
+    def __init__(self, language: str, *, workers: int | None = None, **options: Any) -> None:
+        workers = default_workers() if workers is None else workers
+        if not 1 <= workers <= MAX_WORKERS:
+            raise UserError(f"The number of workers must be from 1 to {MAX_WORKERS}, not {workers}.")
+        try:
+            self.language = load_language(language, **options)
+        except ValidationError as error:
+            problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise UserError(f"Bad option for {language}: {problems}.") from error
+        self.language.prepare()
+        self._tasks = TaskBuilder(self.language.name, {})
+        self.pool = VerifierPool(self.language, workers, queue_size=READ_AHEAD_ROWS)
+
+    def check(self, completion: str, **columns: Any) -> Verdict:
+        """One completion, with its task's columns as keywords. Raises UserError if the task is bad."""
+        return self.pool.submit(self.task(columns), completion).result()
+
+    def rows(self, rows: Iterable[Mapping[str, Any]]) -> Iterator[Result]:
+        """One result for each row of `id`, `completion` and the task's columns, in order."""
+        named = ({column_name(name): value for name, value in row.items()} for row in rows)
+        return self._reviewed(self._checked(Row(number, values) for number, values in enumerate(named, 1)))
+
+    def file(self, path: str | Path) -> Iterator[Result]:
+        """The same for the rows of a JSONL, JSON, CSV or Parquet file."""
+        return self._reviewed(self._checked(read_rows(path)))
+
+    def module(self, path: str | Path, config: str | Path | None = None) -> Result:
+        """A TLA+ module of your own, with its sibling modules."""
+        if not hasattr(self.language, "task_for_file"):
+            raise UserError(f"{path} is a TLA+ module, and the language is {self.language.name}. Use tla.")
+        task, text = self.language.task_for_file(Path(path), Path(config) if config else None)
+        return Result(task.id, self.pool.submit(task, text).result(), task)
+
+    def task(self, columns: Mapping[str, Any], task_id: str = "task") -> Task:
+        """The task that training would read from these columns. Raises UserError if it is bad."""
+        values = {name: value for name, value in columns.items() if name not in ("id", "completion")}
+        if fields := FIELDS.get(self.language.name):
+            values = {name: values[name] for name in values.keys() & {"prompt", "question", "broken", *fields}}
+        has_prompt = values.get("prompt") or values.get("question")
+        task = self._tasks.build(values if has_prompt else {"instruction": "?", **values}, task_id)
+        task = replace(task, id=task_id, prompt="" if task.prompt == "?" else task.prompt)
+        self.language.validate(task)
+        return task
+
+    def close(self) -> None:
+        self.pool.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _submit(self, row: Row | BadRow) -> _Pending:
+        row_id: str | int = f"line-{row.line}"
+        try:
+            if isinstance(row, BadRow):
+                raise UserError(row.problem)
+            if (given := row.values.get("id")) not in (None, ""):
+                row_id = given if isinstance(given, int) else str(given)
+            completion = completion_text(row.values.get("completion"))
+            task = self.task(row.values, str(row_id))
+        except UserError as error:
+            refused: Future[Verdict] = Future()
+            refused.set_exception(error.with_traceback(None))
+            return _Pending(row_id, row.line, refused)
+        return _Pending(row_id, row.line, self.pool.submit(task, completion), task, len(completion) + len(repr(task)))
+
+    def _checked(self, rows: Iterable[Row | BadRow]) -> Iterator[Result]:
+        window: deque[_Pending] = deque()
+        chars = 0
+        try:
+            for row in rows:
+                window.append(self._submit(row))
+                chars += window[-1].chars
+                while window and (
+                    window[0].future.done() or len(window) >= READ_AHEAD_ROWS or chars > READ_AHEAD_CHARS
+                ):
+                    chars -= window[0].chars
+                    yield window.popleft().result()
+        except CannotCheck:
+            raise
+        except UserError:  # the rest of the file is unreadable, but the rows before it count
+            yield from map(_Pending.result, window)
+            raise
+        yield from map(_Pending.result, window)
+
+    def _reviewed(self, results: Iterator[Result]) -> Iterator[Result]:
+        return results
+
+
+def completion_text(completion: Any) -> str:
+    """Text as it is, or the last assistant's turn of a chat."""
+    match completion:
+        case str():
+            return completion
+        case [*_, {"role": str()}]:
+            replies = [
+                turn.get("content") for turn in completion if isinstance(turn, dict) and turn.get("role") == "assistant"
+            ]
+            return completion_text(replies[-1] or "") if replies else ""
+        case None:
+            raise UserError("there is no `completion`; put the text to check in a column of that name")
+    raise UserError(f"the `completion` must be text, not {type(completion).__name__}")
+
+
+def default_workers() -> int:
+    """One for each core that this process may use, up to 8, since each TLA+ worker holds a JVM."""
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1, 8)
