@@ -1,0 +1,50 @@
+"""Summaries side by side, for a terminal."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+LABELS = {
+    "gold_or_better": "gold or better",
+    "gold_diamond_gap": "gold-diamond gap",
+    "published_diamond": "diamond by the paper's test",
+    "unchecked_passes": "passes unchecked for faithfulness",
+    "judge_approved": "passes that the judge approves",
+    "near_identical": "near-identical across tasks",
+    "truncated": "cut off at the token limit",
+}
+COUNTS = ("tasks", "samples_per_task", "faults", "judge_unanswered")
+
+
+def _label(key: str) -> str:
+    words = re.sub(r"_diamond$", " (diamond tier)", key).removeprefix("share_")
+    return LABELS.get(key) or words.replace("_at_", "@").replace("self_", "self-").replace("_", " ")
+
+
+def _cell(summary: Mapping[str, Any], key: str) -> Text:
+    if summary.get(key) is None:
+        return Text("-")
+    if key in COUNTS:
+        return Text(f"{summary[key]:,}")
+    count, total, low, high = (summary[f"{key}_{part}"] for part in ("count", "total", "low", "high"))
+    return Text.assemble(f"{summary[key]:6.1%} ", (f"{count:,}/{total:,} [{100 * low:.0f}, {100 * high:.0f}]", "dim"))
+
+
+def summary_table(summaries: Mapping[str, Mapping[str, Any]], title: str | None = None) -> Table:
+    """A column for each summary, under its name, and a row for each measure that any of them has."""
+    table = Table(
+        "measure",
+        title=Text(title) if title else None,
+        caption="rate, count/total, [95% interval]",
+        box=box.SIMPLE_HEAD,
+    )
+    for name in summaries:
+        table.add_column(Text(name))
+    keys = dict.fromkeys(key for s in summaries.values() for key in s if key in COUNTS or f"{key}_low" in s)
+    for key in keys:
+        table.add_row(Text(_label(key)), *(_cell(summary, key) for summary in summaries.values()))
+    return table
