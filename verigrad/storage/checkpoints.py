@@ -125,7 +125,6 @@ def write_checkpoint(fence: Fence, label: str, driver: bytes, files: Iterable[tu
         raise
     except Exception:
         store.delete(store.keys(folder))  # A full disk needs the room back.
-        fence.check()  # A new owner's clearing up may be what broke the write.
         raise
     fence.put_all([(f"{folder}/{MANIFEST}", _manifest(label, checksums)), (WITNESS, b"")])
     return Checkpoint(store, folder)

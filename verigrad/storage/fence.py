@@ -10,8 +10,8 @@ and are never reused, and because the claim is checked between choosing the name
 """
 
 import secrets
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from verigrad.errors import UserError
 from verigrad.storage.store import FolderStore, Store, Unreachable, open_store
@@ -46,6 +46,17 @@ class Fence:
         with suppress(Unreachable):
             self.check(self._impatient)
 
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """A new owner's clearing up can break an older driver's work in any way. Say so, where that is the cause."""
+        try:
+            yield
+        except (Fenced, Unreachable):
+            raise
+        except Exception:
+            self.check_if_reachable()
+            raise
+
     def put(self, key: str, data: bytes) -> None:
         self.put_all([(key, data)])
 
@@ -57,13 +68,12 @@ class Fence:
                 staged[key] = f"{STAGING}/{self.token}-{secrets.token_hex(8)}"
                 self.store.write(staged[key], data)
             self.check()
-            for key, source in staged.items():
-                self.store.move(source, key)
-        except (UserError, FileNotFoundError) as error:
+            with self.explaining():
+                for key, source in staged.items():
+                    self.store.move(source, key)
+        except UserError:
             with suppress(UserError):
                 self._impatient.delete(list(staged.values()))
-            if isinstance(error, FileNotFoundError):
-                self.check()
             raise
 
     def append(self, key: str, data: bytes) -> None:

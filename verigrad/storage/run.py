@@ -100,14 +100,15 @@ class Run:
         wait([self._logging, self._saving or self._logging])
         if self._saving and (error := self._saving.exception()):
             log.warning("The last checkpoint was not completed: %s", error)
-        self._saving = None
+        self._saving, self._restored = None, False
         self._logging = self._log_thread.submit(lambda: None)
-        checkpoint = checkpoints.newest_intact(self._fence.store)
-        checkpoints.discard_after(self._fence, checkpoint)
-        for key, each in self._logs.items():
-            each.rewind(checkpoint.driver["logs"][key] if checkpoint else 0)
-        if checkpoint:
-            checkpoints.publish(self._fence, checkpoint)  # Its driver may have died before it could.
+        with self._fence.explaining():
+            checkpoint = checkpoints.newest_intact(self._fence.store)
+            checkpoints.discard_after(self._fence, checkpoint)
+            for key, each in self._logs.items():
+                each.rewind(checkpoint.driver["logs"][key] if checkpoint else 0)
+            if checkpoint:
+                checkpoints.publish(self._fence, checkpoint)  # Its driver may have died before it could.
         self._restored = True
         return checkpoint
 
@@ -147,9 +148,10 @@ class Run:
 
         def save() -> None:
             logs_durable.result()
-            checkpoint = checkpoints.write_checkpoint(self._fence, label, driver, files)
-            checkpoints.publish(self._fence, checkpoint)
-            checkpoints.prune(self._fence, self._keep)
+            with self._fence.explaining():
+                checkpoint = checkpoints.write_checkpoint(self._fence, label, driver, files)
+                checkpoints.publish(self._fence, checkpoint)
+                checkpoints.prune(self._fence, self._keep)
 
         self._saving = self._checkpoint_thread.submit(save)
 

@@ -8,9 +8,11 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import boto3
+import botocore.session
 from boto3.s3.transfer import TransferConfig
 from botocore import exceptions as boto
 from botocore.config import Config
+from botocore.loaders import create_loader
 from urllib3.exceptions import HTTPError
 
 from verigrad.errors import UserError
@@ -22,6 +24,7 @@ T = TypeVar("T")
 FIRST_CONTACT_S = 10.0
 """A server that has never answered is more likely misspelt than down, so it gets less patience."""
 _WHOLE = TransferConfig(multipart_threshold=5 * 2**30, multipart_chunksize=2**30)  # S3 copies up to 5 GiB at once.
+_API_MODELS = create_loader()  # Shared, since each session would otherwise parse them again.
 _TRANSIENT = (boto.ConnectionError, boto.HTTPClientError, boto.IncompleteReadError, HTTPError, boto.ClientError)
 _TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "BadDigest", "IncompleteBody", "NoSuchUpload"}
 _CREDENTIALS_FIX = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give the machine an IAM role."
@@ -36,9 +39,13 @@ class S3Store(Store):
         self._answered = False
         config = Config(connect_timeout=5, read_timeout=60 if patience else 5, retries={"total_max_attempts": 1})
         try:
-            self._client = boto3.Session().client("s3", config=config)
+            session = botocore.session.get_session()
+            session.register_component("data_loader", _API_MODELS)
+            self._client = boto3.Session(botocore_session=session).client("s3", config=config)
         except (boto.BotoCoreError, ValueError) as error:
             raise UserError(f"Cannot open {self.url}: {error}. Check the AWS_* variables and ~/.aws.") from error
+        # Waiting for "100 Continue" costs a round trip, and a whole second where an empty body never gets one.
+        self._client.meta.events.register("before-sign.s3.PutObject", _send_body_at_once)
 
     def read(self, key: str) -> bytes:
         return self._retried(lambda: self._client.get_object(**self._at(key))["Body"].read(), key)
@@ -130,3 +137,7 @@ class S3Store(Store):
         if status == 403 or code in ("ExpiredToken", "InvalidToken"):
             raise UserError(f"Access to {self.url} was refused ({code}). {_CREDENTIALS_FIX}") from error
         raise UserError(f"{self.url} refused a request for {key!r}: {error}") from error
+
+
+def _send_body_at_once(request: Any, **_: object) -> None:
+    del request.headers["Expect"]
