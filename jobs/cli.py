@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from jobs.commands.data import data
+from jobs.commands.report import report
 from jobs.commands.verify import verify
 from verigrad.errors import UserError
 
@@ -15,6 +17,8 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 app.command()(verify)
+app.command()(report)
+app.add_typer(data, name="data")
 
 
 def main() -> None:
