@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 from verigrad.data.catalog import ARITHMETIC, GSM_SYMBOLIC_COLUMNS
 from verigrad.data.programs import from_worked_solution, in_template
 from verigrad.data.rows import column_name
 from verigrad.errors import UserError
+from verigrad.languages.programs.numbers import parse_answer
 from verigrad.records import Task
 
 ALIASES = {
@@ -33,27 +35,12 @@ FIELDS = {
 """The same for a built-in language's fields. Any other language gets all columns as fields."""
 JSON_FIELDS = ("variables", "modules", "queries")
 
-_CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP)"
-AMOUNT = re.compile(
-    rf"(?P<sign>[-+\u2212]?)\s?{_CURRENCY}?\s?(?P<late_sign>-?)"
-    rf"(?P<digits>[\d.,](?:[\d.,'\u2019\s]*[\d.])?)(?P<exponent>[eE][-+]?\d\d?)?\s?{_CURRENCY}?"
-)
-POINT_DECIMAL = re.compile(r"(?:[1-9]\d{0,2}(?:[,'\u2019\s]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d+)(?:\.\d*)?|\.\d+")
 
-
-def plain_answer(value: Any) -> Any:
-    """`1,250`, `$18` and 18.0 as 1250, 18 and 18. What is no number stays as it is."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
-        return value
-    text = str(value).strip()
-    if not (amount := AMOUNT.fullmatch(text)):
-        return text
-    if not POINT_DECIMAL.fullmatch(amount["digits"]):
-        raise UserError(f"the answer {text!r} is ambiguous. Write it with a decimal point, as in 1250.5")
-    sign = "-" if amount["sign"] not in "+" or amount["late_sign"] else ""
-    digits = re.sub(r"[^\d.]", "", amount["digits"])
-    written = f"{Decimal(sign + digits + (amount['exponent'] or '')):f}"
-    return written.rstrip("0").rstrip(".") if "." in written else written
+def plain_answer(value: Any) -> str:
+    """`1,250`, `$18` and 18.0 as 1250, 18 and 18, so that a task is the same however its file was saved."""
+    number = parse_answer(value)
+    decimal = f"{Decimal(number.numerator) / number.denominator:f}"
+    return decimal if Fraction(decimal) == number else str(number)
 
 
 def _is_blank(value: Any) -> bool:
@@ -152,14 +139,12 @@ class TaskBuilder:
     def _read_answer(self, fields: dict[str, Any], prompt: str, solution: str | None) -> str | None:
         """Makes the answer plain, and returns the solution in the template, derived from a worked answer if need be."""
         fields["question"] = prompt
-        working, answer = "", fields.get("answer")
-        if isinstance(answer, str) and "####" in answer:
-            working, _, answer = answer.rpartition("####")
-        if answer is not None:
-            fields["answer"] = plain_answer(answer)
+        working = str(fields.get("answer")).rpartition("####")[0]
+        if "answer" in fields:
+            fields["answer"] = plain_answer(fields["answer"])
         if solution:
             return in_template(self.language, solution, working)
-        return from_worked_solution(self.language, working, fields["answer"]) if working else None
+        return from_worked_solution(self.language, prompt, working, fields["answer"]) if working else None
 
     def lacks_answer_column(self, values: dict[str, Any]) -> bool:
         return self.language in ARITHMETIC and values.keys().isdisjoint((*self.aliases["answer"], "queries"))

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from verigrad.data.catalog import BUILT_IN
-from verigrad.data.similarity import MODULE_HEADER, NearIndex, fingerprint, problem_shingles, program_text, shingles
+from verigrad.data.similarity import NearIndex, fingerprint, problem_shingles, program_text, shingles
 from verigrad.data.table import Selection
+from verigrad.languages.tla.extract import HEADER
 from verigrad.records import Task
 
 NEAR = 0.7
@@ -50,7 +51,7 @@ def _programs(task: Task) -> list[str]:
 
 def _names(task: Task, programs: list[str]) -> set[str]:
     """Its modules' names, and its id. An id with a digit may be a row number, which two files share by chance."""
-    names = {header[1] for text in programs if (header := MODULE_HEADER.search(text))}
+    names = {header[1] for text in programs if (header := HEADER.search(text))}
     if len(stem := task.id.partition("#")[0]) > 2 and not re.search(r"\d", stem):
         names.add(stem)
     return {name.casefold() for name in names} - MEANINGLESS_NAMES

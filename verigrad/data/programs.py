@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from verigrad.languages.programs.question import given_numbers, key
+from verigrad.languages.programs.template import render
+
 OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 APPLY = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 CALCULATION = re.compile(r"<<([^<>=]*)=([^<>]*)>>")
@@ -88,13 +91,7 @@ def write_solution(language: str, reasoning: str, steps: Sequence[Term]) -> str:
 
 
 def _template(language: str, reasoning: str, code: str) -> str:
-    return completion(CALCULATION.sub("", reasoning), code, QUERIES[language])
-
-
-def completion(reasoning: str, code: str, query: str) -> str:
-    return (
-        f"<reasoning>\n{reasoning.strip()}\n</reasoning>\n<code>\n{code.strip()}\n</code>\n<query>\n{query}\n</query>"
-    )
+    return render(CALCULATION.sub("", reasoning).strip(), code, QUERIES[language])
 
 
 def in_template(language: str, solution: str, reasoning: str) -> str:
@@ -104,7 +101,7 @@ def in_template(language: str, solution: str, reasoning: str) -> str:
     return _template(language, reasoning or "State the facts, then compute the answer from them.", solution)
 
 
-def from_worked_solution(language: str, working: str, answer: str) -> str | None:
+def from_worked_solution(language: str, question: str, working: str, answer: str) -> str | None:
     """A program in which each step uses the results of earlier ones. None unless the marked steps give the answer."""
     calculations = [text for text, _ in CALCULATION.findall(working)]
     if len(calculations) > len(STEP_NAMES) or not all(map(ARITHMETIC_ONLY.fullmatch, calculations)):
@@ -118,10 +115,16 @@ def from_worked_solution(language: str, working: str, answer: str) -> str | None
             return None
     except (ValueError, SyntaxError, ZeroDivisionError):
         return None
-    # A step that feeds no other means that the text did part of the work, so the program would not explain the answer.
-    if not set(STEP_NAMES[: len(steps) - 1]) <= set("".join(map(_infix, steps))):
+    # An unused step, or a number from nowhere, means that the text did part of the work. That would teach hard-coding.
+    leaves = {leaf for step in steps for leaf in _leaves(step)}
+    given = given_numbers(question) | {0, 1, 2}
+    if set(STEP_NAMES[: len(steps) - 1]) - leaves or any(key(float(n)) not in given for n in leaves - set(STEP_NAMES)):
         return None
     return write_solution(language, working, steps)
+
+
+def _leaves(term: Term) -> list[Fraction | str]:
+    return _leaves(term.left) + _leaves(term.right) if isinstance(term, Operation) else [term]
 
 
 def _linked(term: Term, names: dict[Fraction, str]) -> Term:

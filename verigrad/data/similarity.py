@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from zlib import crc32
 
+from verigrad.languages.tla.extract import HEADER, without_comments
+
 WORD = re.compile(rb"[\w\x80-\xff]+")
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-MODULE_HEADER = re.compile(r"(?<!-)-{4,}+[ \t]*MODULE[ \t]+(\w+)")
 MAX_CANDIDATES = 16
 """Texts listed under one shingle. It bounds the work for a query, however alike the indexed texts are."""
 
@@ -32,15 +33,9 @@ def problem_shingles(text: str) -> set[int]:
 
 def program_text(text: str) -> str:
     """A TLA+ module without its name, its comments and the text around it. Any other text stays as it is."""
-    if not (header := MODULE_HEADER.search(text)):
+    if not (header := HEADER.search(text)):
         return text
-    body = text[header.end() :].lstrip(" -").partition("\n====")[0]
-    kept, depth = [], 0
-    for piece in re.split(r"(\(\*|\*\))", body):
-        depth = max(0, depth + (piece == "(*") - (piece == "*)"))
-        if not depth and piece != "*)":
-            kept.append(piece)
-    return re.sub(r"\\\*.*", "", "".join(kept))
+    return without_comments(text[header.end() :].lstrip(" -").partition("\n====")[0])
 
 
 class NearIndex:

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from verigrad.data.rows import read_text
-from verigrad.data.similarity import MODULE_HEADER, program_text
+from verigrad.data.similarity import program_text
 from verigrad.errors import UserError
 from verigrad.languages.base import Language
+from verigrad.languages.tla.extract import HEADER, imports, needed
 from verigrad.records import Task
 
 log = logging.getLogger(__name__)
 
 NAMES = r"(\w+(?:\s*,\s*\w+)*)"
-IMPORTS = re.compile(rf"\b(?:EXTENDS|INSTANCE)\s+{NAMES}")
 VARIABLES = re.compile(rf"\bVARIABLES?\s+{NAMES}")
 COMMENTS = re.compile(r"(?:\s*+(?:\(\*.*?\*\)|\\\*[^\n]*))*", re.S)
 EXTENDS = re.compile(rf"\s*EXTENDS\s+{NAMES}")
@@ -47,29 +47,23 @@ def read_tla_folder(root: Path, language: Language) -> list[Task]:
     return tasks
 
 
-def _listed(pattern: re.Pattern[str], text: str) -> list[str]:
-    return re.findall(r"\w+", " ".join(pattern.findall(program_text(text))))
-
-
 def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
     def having(*suffixes: str) -> dict[str, Path]:
         return {path.stem: path for path in paths if path.suffix.lower() in suffixes and path.is_file()}
 
     files, descriptions = having(".tla"), having(".md", ".txt")
     texts = {name: read_text(path).strip() for name, path in files.items()}
-    if headless := [files[name] for name, text in texts.items() if not MODULE_HEADER.search(text)]:
+    if headless := [files[name] for name, text in texts.items() if not HEADER.search(text)]:
         raise UserError(f"{headless[0]} has no line such as ---- MODULE {headless[0].stem} ----. Add one.")
-    imports = {name: texts.keys() & _listed(IMPORTS, text) for name, text in texts.items()}
-    roots = [name for name in texts if not any(name in imported for imported in imports.values())]
+    imported = set[str]().union(*map(imports, texts.values()))
+    roots = [name for name in texts if name not in imported]
     configs = [(_owner(path, list(texts), roots), path) for path in having(".cfg").values() if texts]
     unconfigured = [(name, None) for name in roots if all(name != owner for owner, _ in configs)]
     for name, config in [*configs, *unconfigured]:
-        needed = [name]
-        for module in needed:
-            needed += sorted(imports[module].difference(needed))
+        used = needed(name, texts)
         named = config or files[name]
         described = descriptions.get(named.stem) or descriptions.get(name)
-        comment = max((_opening_comment(texts[module]) for module in needed), key=len)
+        comment = max(map(_opening_comment, used.values()), key=len)
         prompt = read_text(described).strip() if described else comment
         if not prompt:
             log.warning("%s has no description. Add an opening comment, or a file %s.md.", files[name], name)
@@ -77,12 +71,16 @@ def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
         fields = {
             "reference": texts[name],
             "config": read_text(config).strip() if config else None,
-            "modules": {other: texts[other] for other in needed[1:]},
+            "modules": {other: text for other, text in used.items() if other != name},
             # Imported modules may declare more variables than this one shows.
-            "variables": None if needed[1:] else _listed(VARIABLES, texts[name]),
+            "variables": None if len(used) > 1 else _variables(texts[name]),
         }
         task_id = named.relative_to(base).with_suffix("").as_posix()
         yield files[name], Task(task_id, prompt, {key: value for key, value in fields.items() if value}, texts[name])
+
+
+def _variables(text: str) -> list[str]:
+    return re.findall(r"\w+", " ".join(VARIABLES.findall(program_text(text))))
 
 
 def _owner(config: Path, modules: list[str], roots: list[str]) -> str:
@@ -96,7 +94,7 @@ def _owner(config: Path, modules: list[str], roots: list[str]) -> str:
 
 def _opening_comment(text: str) -> str:
     """The comments before the first declaration, else the text above the module, without their frames."""
-    above, _, body = MODULE_HEADER.split(text, maxsplit=1)
+    above, _, body = HEADER.split(text, maxsplit=1)
     body = body.partition("\n")[2]
     if extends := EXTENDS.match(body):
         body = body[extends.end() :]

@@ -1,0 +1,195 @@
+"""`verigrad data`: look at task sources, and make SFT corpora from them."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from verigrad.errors import UserError
+from verigrad.records import Task
+
+if TYPE_CHECKING:
+    from verigrad.data.overlap import DropReport
+    from verigrad.data.sources import TaskSource
+    from verigrad.languages.base import Language
+
+data = typer.Typer(help="Look at task sources, and make SFT corpora from them.", no_args_is_help=True)
+
+Source = Annotated[
+    str, typer.Argument(help="NAME or NAME:SPLIT of a built-in source, a file, a folder, hf:// or s3://.")
+]
+LanguageName = Annotated[
+    str | None, typer.Option("--language", help="tla, prolog, lisp or module:Class. A built-in source implies one.")
+]
+Split = Annotated[str | None, typer.Option(help="Which part of the source.")]
+LocalCopy = Annotated[str | None, typer.Option(help="A local copy of a built-in source.")]
+Columns = Annotated[list[str] | None, typer.Option("--column", help="PART=COLUMN, such as prompt=Problem. Repeatable.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="Take at most this many tasks.")]
+Out = Annotated[Path, typer.Option("--out", "-o", help="The JSONL file to write.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
+HeldOut = Annotated[list[str] | None, typer.Option(help="A source whose problems must be left out. Repeatable.")]
+Templated = Annotated[bool, typer.Option("--templated", help="Only an equal prompt or solution counts as held out.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Checkers to run at once. One a core by default.")]
+JsonReport = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+
+
+@data.command("list")
+def list_sources() -> None:
+    """List the built-in sources."""
+    from verigrad.data.catalog import BUILT_IN
+
+    for name, source in BUILT_IN.items():
+        splits = ", ".join(split + " (evaluate only)" * part.evaluate_only for split, part in source.splits.items())
+        typer.echo(f"{typer.style(name, bold=True)} ({', '.join(source.languages)}): {source.about}")
+        typer.echo(f"    splits: {splits}\n    credit: {source.credit}")
+
+
+@data.command()
+def show(
+    source: Source,
+    language_name: LanguageName = None,
+    split: Split = None,
+    path: LocalCopy = None,
+    columns: Columns = None,
+    limit: Limit = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every task as a JSON object.")] = False,
+) -> None:
+    """Load a source, count its tasks and print the first."""
+    from verigrad.data.sources import load_tasks
+
+    chosen, language = _choose(source, language_name, columns, split=split, path=path, limit=limit)
+    tasks = load_tasks(chosen, language, None)
+    if as_json:
+        sys.stdout.writelines(json.dumps(asdict(task)) + "\n" for task in tasks)
+        return
+    solved, repairs = sum(bool(task.solution) for task in tasks), sum(task.broken is not None for task in tasks)
+    typer.echo(f"{len(tasks):,} tasks, {solved:,} with a solution, {repairs:,} to repair. The first:")
+    first = asdict(tasks[0])
+    for name, value in (first | first.pop("fields")).items():
+        if value is not None and name not in ("fields", "question"):
+            typer.echo(f"\n{typer.style(name, bold=True)}\n{_printable(str(value))}")
+
+
+@data.command()
+def curate(
+    source: Source,
+    out: Out,
+    language_name: LanguageName = None,
+    split: Split = None,
+    path: LocalCopy = None,
+    columns: Columns = None,
+    limit: Limit = None,
+    held_out: HeldOut = None,
+    templated: Templated = False,
+    workers: Workers = None,
+    force: Force = False,
+    as_json: JsonReport = False,
+) -> None:
+    """Check a source's solutions, and keep those that pass, less duplicates and held-out problems."""
+    from verigrad.data.curation import solutions_of
+
+    chosen, language = _choose(source, language_name, columns, split=split, path=path, limit=limit, templated=templated)
+    _check_output(out, force)
+    _make_corpus(chosen, language, held_out, solutions_of, out, workers, as_json)
+
+
+@data.command()
+def grow(
+    source: Source,
+    out: Out,
+    endpoint: Annotated[str, typer.Option(help="An OpenAI-compatible server, such as http://localhost:11434/v1.")],
+    model: Annotated[str | None, typer.Option(help="The model to sample, if the server has several.")] = None,
+    samples: Annotated[int, typer.Option(min=1, max=1024, help="Completions for each task.")] = 4,
+    temperature: Annotated[float, typer.Option(min=0)] = 0.8,
+    max_tokens: Annotated[int, typer.Option(min=1)] = 4096,
+    shots: Annotated[int, typer.Option(min=0, help="Worked examples in the prompt, from the source.")] = 0,
+    judge: Annotated[str | None, typer.Option(help="A model that must approve a sample before it is checked.")] = None,
+    judge_endpoint: Annotated[str | None, typer.Option(help="The judge's server, if it is another.")] = None,
+    concurrency: Annotated[int, typer.Option(min=1, max=1024, help="Requests under way at once.")] = 8,
+    language_name: LanguageName = None,
+    split: Split = None,
+    path: LocalCopy = None,
+    columns: Columns = None,
+    limit: Limit = None,
+    held_out: HeldOut = None,
+    templated: Templated = False,
+    workers: Workers = None,
+    force: Force = False,
+    as_json: JsonReport = False,
+) -> None:
+    """Sample a model on a source's tasks, and keep the samples that pass."""
+    from verigrad.data import curation
+    from verigrad.endpoint import Endpoint
+    from verigrad.evaluation import EvalPlan, pick_examples
+
+    chosen, language = _choose(source, language_name, columns, split=split, path=path, limit=limit, templated=templated)
+    _check_output(out, force)
+    plan = EvalPlan(samples=samples if temperature else 1, temperature=temperature, max_tokens=max_tokens)
+    sampler = Endpoint(endpoint, model, concurrency=concurrency)
+    referee = Endpoint(judge_endpoint or endpoint, judge, concurrency=concurrency) if judge or judge_endpoint else None
+
+    def sampled(tasks: Sequence[Task], report: "DropReport") -> Iterable[Task]:
+        return curation.grow(tasks, language, sampler, plan, report, pick_examples(tasks, shots), referee)
+
+    _make_corpus(chosen, language, held_out, sampled, out, workers, as_json)
+
+
+def _choose(name: str, language: str | None, columns: list[str] | None, **rest: Any) -> tuple["TaskSource", "Language"]:
+    from verigrad.data.sources import TaskSource
+    from verigrad.languages import load_language
+
+    if not name or not all("=" in column for column in columns or ()):
+        raise UserError("Name a source, and write each --column as PART=COLUMN, such as prompt=Problem.")
+    source = TaskSource(source=name, columns=dict(column.split("=", 1) for column in columns or ()), **rest)
+    source.check()
+    if not (language := language or (source.built_in and source.built_in.languages[0])):
+        raise UserError(f"Say what {name} holds: --language tla, prolog, lisp, or your own as module:Class.")
+    if ":" in language:
+        sys.path.append(str(Path.cwd()))
+    return source, load_language(language)
+
+
+def _check_output(out: Path, force: bool) -> None:
+    if out.suffix != ".jsonl" or out.is_dir():
+        raise UserError(f"The corpus is written as JSONL. Give --out a file name that ends in .jsonl, not {out}.")
+    if out.exists() and not force:
+        raise UserError(f"{out} exists. Choose another name, or replace it with --force.")
+
+
+def _make_corpus(
+    source: "TaskSource",
+    language: "Language",
+    held_out: list[str] | None,
+    candidates: Callable[[Sequence[Task], "DropReport"], Iterable[Task]],
+    out: Path,
+    workers: int | None,
+    as_json: bool,
+) -> None:
+    from verigrad.data import curation
+    from verigrad.data.sources import TaskSource, load_tasks, load_training_tasks
+    from verigrad.pool import VerifierPool
+    from verigrad.verify import default_workers
+
+    reserved = [task for name in held_out or () for task in load_tasks(TaskSource(source=name), language, "test")]
+    tasks, report = load_training_tasks(source, language, reserved)
+    language.prepare()
+    with VerifierPool(language, workers or default_workers()) as pool:
+        curation.write_tasks(out, curation.curate(candidates(tasks, report), language, pool, report), report)
+    if as_json:
+        typer.echo(json.dumps(asdict(report)))
+        return
+    typer.echo(f"Kept {report.kept:,} tasks in {out}, and dropped {sum(report.dropped.values()):,}.")
+    for reason, count in report.dropped.items():
+        examples = [example["id"] for example in report.examples if example["reason"] == reason][:3]
+        typer.echo(_printable(f"{count:>8,}  {reason}: {', '.join(examples)}{', ...' * (count > len(examples))}"))
+    for note in report.notes:
+        typer.echo(note)
+
+
+def _printable(text: str) -> str:
+    """Text from a file must not steer the terminal."""
+    return "".join(character if character.isprintable() or character in "\n\t" else "?" for character in text)
