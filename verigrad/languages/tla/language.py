@@ -1,0 +1,91 @@
+"""TLA+ as a language to train on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from verigrad.errors import UserError
+from verigrad.languages.base import Checker, Language
+from verigrad.languages.tla import canned, jar
+from verigrad.languages.tla.extract import extract, imports
+from verigrad.languages.tla.options import MAX_CHARACTERS, TlaOptions, fields
+from verigrad.languages.tla.payment import WORTH
+from verigrad.records import Message, Task, Verdict
+
+SYSTEM_PROMPT = "Answer with one TLA+ module that defines Init, Next and invariants."
+
+
+class Tla(Language):
+    name = "tla"
+    statuses = tuple(WORTH)
+    Options = TlaOptions
+    options: TlaOptions
+    _jar: jar.Jar | None = None
+
+    def messages(self, task: Task) -> list[Message]:
+        wanted = fields(task)
+        lines = [task.prompt.strip()]
+        if wanted.variables:
+            lines.append(f"Variables: {', '.join(wanted.variables)}")
+        if wanted.config:
+            lines.append(f"TLC configuration:\n{wanted.config.strip()}")
+        if wanted.modules:
+            lines.append(f"Modules you may extend: {', '.join(wanted.modules)}")
+        if task.broken is not None:
+            # The checker's line numbers count from the module's header.
+            answer = extract(task.broken)
+            lines.append(f"Repair this module:\n{answer.text if answer else task.broken.strip()}")
+            lines.append(task.feedback or "")
+        system = SYSTEM_PROMPT if self.options.system_prompt is None else self.options.system_prompt
+        user = Message(role="user", content="\n".join(filter(None, lines)))
+        return [Message(role="system", content=system), user] if system else [user]
+
+    def prepare(self) -> dict[str, str]:
+        pinned = self._pinned_jar()
+        return {"tlc": pinned.version, "tlc_jar": pinned.origin, "tlc_sha256": pinned.sha256}
+
+    def start_checker(self) -> Checker:
+        from verigrad.languages.tla.checker import TlaChecker  # A driver that only builds prompts needs no JPype.
+
+        return TlaChecker(self.options, self._pinned_jar())
+
+    def validate(self, task: Task) -> None:
+        wanted = fields(task)
+        if wanted.variables and wanted.reference and not extract(wanted.reference):
+            raise UserError(f"The `reference` of task {task.id} must be a whole module, from its header to ====.")
+
+    def review(self, checked: Sequence[tuple[Task, Verdict]], memory: dict[str, Any]) -> list[Verdict]:
+        return canned.review(checked, memory)
+
+    @staticmethod
+    def task_for_file(path: str | Path, config_path: str | Path | None = None) -> tuple[Task, str]:
+        """A user's own module as a task and a completion, with the siblings it imports and, by default, its .cfg."""
+        path = Path(path)
+        text = _read(path)
+        modules, waiting = {}, sorted(imports(text))
+        for name in waiting:
+            if name not in modules and (sibling := path.with_name(f"{name[:200]}.tla")).is_file():
+                modules[name] = _read(sibling)
+                waiting += sorted(imports(modules[name]))
+        if config_path is None and path.with_suffix(".cfg").is_file():
+            config_path = path.with_suffix(".cfg")
+        # A comment keeps an empty file, which checks only assumptions, from reading as no configuration.
+        config = None if config_path is None else _read(Path(config_path)) + "\n\\*"
+        return Task(path.name, fields={"config": config, "modules": modules, "trusted": True}), text
+
+    def _pinned_jar(self) -> jar.Jar:
+        self._jar = self._jar or jar.choose(self.options.jar)
+        return self._jar
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_CHARACTERS)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(text) == MAX_CHARACTERS:
+        raise UserError(f"{path} is longer than the limit of {MAX_CHARACTERS:,} characters.")
+    if "\0" in text:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return text

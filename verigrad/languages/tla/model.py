@@ -1,0 +1,64 @@
+"""What passes between the checker and its sandboxed child."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+STANDARD_MODULES = ("Naturals", "Integers", "Sequences", "FiniteSets", "Bags", "TLC")
+"""Those that a completion may extend."""
+
+State = dict[str, Any]
+"""The plain value of each variable. See values.py."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that TLC needs for one run."""
+
+    root: str
+    modules: dict[str, str]
+    library: frozenset[str] | None = None
+    """The modules of the jar that it may import. None allows all."""
+    config: str | None = None
+    """A trusted configuration. Without one, it is derived."""
+    written: str = ""
+    """Text that may hold a configuration written by the model."""
+    constants: dict[str, str] = field(default_factory=dict)
+    """Values that a derived configuration must use, each as `= 3` or `<- Name`."""
+
+
+class Run(TypedDict, total=False):
+    """How TLC's run ended. The keys after `config` are there only after a success."""
+
+    outcome: str
+    message: str
+    distinct_states: int | None
+    config: str
+    steps: int
+    variables: list[str]
+    invariants: list[str]
+    steering: list[str]
+    moves: bool
+
+
+class Invariant(TypedDict):
+    digest: str
+    variables: list[str]
+
+
+class Outline(TypedDict):
+    """What a repair must keep."""
+
+    parses: bool
+    variables: list[str]
+    invariants: dict[str, Invariant]
+    """The checked invariants, and the named predicates that they are conjunctions of."""
+    digests: dict[str, str]
+    """Of every definition that could be read."""
+    steering: list[str]
+
+
+class Graph(TypedDict):
+    states: list[str]
+    initial: list[int]
+    steps: list[list[int]]
+    """The other states that follow each state. Shorter than `states` if the search was cut."""

@@ -1,0 +1,56 @@
+"""What a recipe and a task can set."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+
+from verigrad.errors import UserError
+from verigrad.languages.base import LanguageOptions
+from verigrad.records import Task
+
+MAX_CHARACTERS = 1_000_000
+FILE_SECONDS = 300.0
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]{1,200}$", strip_whitespace=True)]
+Text = Annotated[str, StringConstraints(max_length=MAX_CHARACTERS)]
+
+
+class TlaOptions(LanguageOptions):
+    jar: str | None = None
+    """The path of your own tla2tools.jar. The default is VERIGRAD_TLC_JAR, then the pinned release."""
+    max_mutants: int = Field(20, ge=1)
+    """How many mutants of the behaviour a module's invariants get to kill one."""
+    all_mutants: bool = False
+    """Go on after the first kill, and report the kill rate and the mutants that survived."""
+    heap_mb: int = Field(1024, ge=128)
+    """TLC's memory."""
+
+
+def _blank_is_none(value: Any) -> Any:
+    return (value.strip() and value if isinstance(value, str) else value) or None
+
+
+Optional = BeforeValidator(_blank_is_none)
+
+
+class Fields(BaseModel):
+    """A task's fields. Others are ignored."""
+
+    model_config = ConfigDict(frozen=True)
+
+    config: Annotated[Text | None, Optional] = None
+    variables: Annotated[list[Name] | None, Optional] = None
+    reference: Annotated[Text | None, Optional] = None
+    modules: Annotated[dict[Name, Text] | None, Optional] = None
+    trusted: bool = False
+    """The completion is a user's own file: it is read as it is, and may extend any module."""
+
+
+def fields(task: Task) -> Fields:
+    try:
+        return Fields.model_validate(task.fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UserError(
+            f"The field `{first['loc'][0]}` of task {task.id} is wrong: {first['msg']}. `config` and `reference` are "
+            "text, `variables` is a list of names, and `modules` maps module names to their text."
+        ) from None
