@@ -137,7 +137,7 @@ class TlaChecker:
                 )
         found.details["invariant_mutant_killed"] = published
         if not run["invariants"]:
-            found.limits.append(("silver", "There is no invariant to check. Define one, such as TypeOK."))
+            found.limits.append(("silver", "No invariant says anything about the variables. Define one, such as TypeOK."))
         if not run["moves"]:
             found.limits.append(("silver", "No step changes the state: Init or Next allows too little."))
         if run["steering"]:

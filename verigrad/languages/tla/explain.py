@@ -9,7 +9,8 @@ PLACE = re.compile(r"line (\d+), col(?:umn)? \d+ to line (\d+), col(?:umn)? \d+ 
 BOILERPLATE = re.compile(
     r"TLC threw an unexpected exception\.|This was probably caused by an error in the spec or model\."
     r"|See the User Output or TLC Console for clues to what happened\.|The exception was a \S+\s*:?"
-    r"|\b(?:java|tlc2|util)\.[\w.$]+(?:Exception|Error):?|\n\tat .*|public static tlc2\S+ tlc2\.module\.|\(tlc2\.value\S+\)"
+    r"|\b(?:java|tlc2|util)\.[\w.$]+(?:Exception|Error):?|\n\tat .*"
+    r"|public static tlc2\S+ tlc2\.module\.|\(tlc2\.value\S+\)"
 )
 ERROR, BUG, STATE = "1", "2", "4"
 BEHAVIOUR_FOLLOWS, CALL_STACK, BACK_TO_STATE = {"2121", "2264"}, "2103", "2122"

@@ -99,7 +99,7 @@ def _changes(syntax: Syntax, definition: Definition, is_init: bool) -> Iterator[
 
         if operator in ("land", "conj_item") and not is_init:
             for operand in operands:
-                is_leaf = kind(operand) not in ("land", "bullet_conj", "conj_list", "boolean")
+                is_leaf = kind(operand) not in ("land", "symbol", "conj_list", "boolean")
                 if is_leaf and syntax.level_of(operand) == STATE:
                     yield "guard", Mutant(module, operand, "TRUE")
         elif operator == "if_then_else":

@@ -27,6 +27,7 @@ ORDERS = {"lt", "gt", "leq", "geq"}
 ARITHMETIC = {"plus", "minus", "mul", "div", "mod", "pow", "dots_2", "negative"}
 SET_OPERATORS = {"cup", "cap", "setminus", "times", "powerset", "union"}
 PREDICATES = {"land", "lor", "lnot", "implies", "iff", "equiv", "eq", "neq", "in", "notin", "subseteq", "enabled"}
+SYMBOLS = ORDERS | ARITHMETIC | SET_OPERATORS | PREDICATES | {"prime", "always", "bullet_conj"}
 BOOLEAN = {"boolean", "conj_list", "disj_list", "bounded_quantification", "unbounded_quantification"}
 BOOLEAN |= PREDICATES | ORDERS
 NOT_BOOLEAN = {"nat_number", "string", "tuple_literal", "finite_set_literal", "set_filter", "set_map", "except"}
@@ -44,8 +45,9 @@ def parts(node: Node) -> list[Node]:
 
 def kind(node: Node) -> str:
     """The node's type or, where it applies a symbol, the symbol's: `plus`, `eq`, `prime`."""
-    symbol = node.child_by_field_name("symbol") if node.type.startswith("bound_") else None
-    return (symbol or node).type
+    if node.type.startswith("bound_"):
+        return (node.child_by_field_name("symbol") or node).type
+    return "symbol" if node.type in SYMBOLS else node.type
 
 
 def walk(node: Node, skip: Collection[str] = ()) -> Iterator[Node]:
@@ -63,7 +65,7 @@ def conjuncts(node: Node) -> Iterator[Node]:
     while waiting:
         node = waiting.pop()
         if kind(node) in ("land", "conj_list", "conj_item", "parentheses"):
-            waiting += [part for part in reversed(parts(node)) if part.type not in ("land", "bullet_conj")]
+            waiting += [part for part in reversed(parts(node)) if kind(part) != "symbol"]
         else:
             yield node
 

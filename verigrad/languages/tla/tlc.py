@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,6 +71,7 @@ class Tlc:
         java("tlc2.module.TLC").OUTPUT = java("java.io.BufferedWriter")(java("java.io.Writer").nullWriter())
         settings = java("tlc2.TLCGlobals")
         settings.tool, settings.warn, settings.lnCheck, settings.chkptDuration = True, False, "final", 0
+        settings.livenessGraphSizeThreshold = inf  # Else it sizes a buffer by the free heap, which a warm JVM lacks.
         java("tlc2.util.FP64").Init(0)
         callbacks = {
             "resolve": lambda name, _: self._visible.get(name.removesuffix(".tla")),
