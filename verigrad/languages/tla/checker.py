@@ -157,7 +157,7 @@ class TlaChecker:
         is_survey = options.all_mutants and not only
         try:
             mutants = self._session.ask(
-                "mutants", model, max(counted, is_survey * ALL_MUTANTS), seconds=options.timeout
+                "mutants", model, max(2 * counted, is_survey * ALL_MUTANTS), seconds=options.timeout
             )
         except LimitExceeded:
             return False

@@ -13,6 +13,7 @@ from verigrad.languages.tla.syntax import (
     ARITHMETIC,
     ORDERS,
     STATE,
+    TEMPORAL,
     Definition,
     Syntax,
     conjuncts,
@@ -29,9 +30,10 @@ RELATIONS = {
 }
 OPERATORS = {"plus": "-", "minus": "+", "mul": "+", "mod": "+", "div": "*", "cup": "\\", "setminus": "\\cup"}
 OPERATORS |= {"cap": "\\cup"}
-KINDS = ("value", "guard", "number", "operator", "relation", "update", "condition", "bound", "comparison")
+KINDS = ("value", "guard", "number", "operator", "relation", "update", "condition", "bound")
 """In the order in which they take turns."""
-LAST_KINDS = ("comparison",)
+LAST_KINDS = ("fixed", "comparison")
+"""Changes to constant sets and to what a guard compares with, which seldom reach new states."""
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,10 @@ def of_behaviour(syntax: Syntax, config: Config) -> list[Mutant]:
     by_kind: dict[str, dict[str, list[Mutant]]] = defaultdict(lambda: defaultdict(list))
     for definition in definitions:
         is_init = definition not in acting and syntax.level(definition.name) == STATE
+        is_type = not definition.parameters and definition.body.type != "nat_number" and syntax.is_fixed(definition)
         for group, mutant in _changes(syntax, definition, is_init):
-            by_kind[group][definition.name].append(mutant)
-    spread = {group: _in_turn(by_kind[group].values())[:MAX_PER_KIND] for group in KINDS}
+            by_kind["fixed" if is_type else group][definition.name].append(mutant)
+    spread = {group: _in_turn(by_kind[group].values())[:MAX_PER_KIND] for group in KINDS + LAST_KINDS}
     last = [spread.pop(group) for group in LAST_KINDS]
     return _in_turn(spread.values()) + _in_turn(last)
 
@@ -97,7 +100,7 @@ def _changes(syntax: Syntax, definition: Definition, is_init: bool) -> Iterator[
         if node.id in compared or (operator in RELATIONS and not assigns):
             compared.update(operand.id for operand in operands)
 
-        if operator in ("land", "conj_item") and not is_init:
+        if operator in ("land", "conj_item") and not is_init and syntax.level(definition.name) != TEMPORAL:
             for operand in operands:
                 is_leaf = kind(operand) not in ("land", "symbol", "conj_list", "boolean")
                 if is_leaf and syntax.level_of(operand) == STATE:

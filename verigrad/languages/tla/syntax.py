@@ -117,9 +117,12 @@ class Syntax:
         self._root = root
         self._unread = dict(modules)
         self._levels: dict[str, int] = {}
+        self._varying: set[str] = set()
         self._read(root, visible=True, extended=True)
         for definition in self.definitions.values():
             self._levels[definition.name] = self.level_of(definition.body)
+            if not self._varying.isdisjoint(definition.uses):
+                self._varying.add(definition.name)
 
     def level(self, name: str) -> int:
         return self._levels.get(name, 0)
@@ -139,6 +142,10 @@ class Syntax:
                 found[name] = self.definitions[name]
                 waiting += found[name].uses
         return list(found.values())
+
+    def is_fixed(self, definition: Definition) -> bool:
+        """Whether it depends on no variable."""
+        return definition.name not in self._varying
 
     def assumed_names(self) -> set[str]:
         direct = names(node for assumption in self.assumptions for node in walk(assumption))
@@ -203,8 +210,9 @@ class Syntax:
             elif unit.type == "constant_declaration" and extended:
                 self.constants += [text(part) for part in parts(unit) if part.type == "identifier"]
                 self.constant_operators += [text(parts(part)[0]) for part in parts(unit) if part.named_child_count]
-            elif unit.type == "variable_declaration" and extended:
+            elif unit.type == "variable_declaration":
                 self.variables += map(text, parts(unit))
+                self._varying.update(self.variables)
             elif unit.type == "assumption" and extended:
                 self.assumptions.append(parts(unit)[-1])
             if unit.type in DEFINITIONS:

@@ -245,4 +245,6 @@ def _release(checker: Any) -> None:
         writer.join(1)
     checker.trace.close()
     private("tlc2.tool.AbstractChecker", "liveCheck").get(checker).close()
+    # A file that is closed twice returns its buffer to this pool twice, and two later files would share it.
+    private("tlc2.util.BufferedRandomAccessFile", "numAvailBuffs").setInt(None, 0)
     java("tlc2.TLCGlobals").mainChecker = None
