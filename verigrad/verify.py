@@ -1,12 +1,16 @@
 """Verdicts without training: the Python side of `verigrad verify`. Imports neither Ray nor PyTorch."""
 
+import logging
 import os
+import pickle
+import tempfile
+from array import array
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from pydantic import ValidationError
 
@@ -14,8 +18,11 @@ from verigrad.data.columns import FIELDS, TaskBuilder
 from verigrad.data.rows import BadRow, Row, column_name, read_rows
 from verigrad.errors import UserError
 from verigrad.languages import load_language
+from verigrad.languages.base import Language
 from verigrad.pool import CannotCheck, VerifierPool
 from verigrad.records import Task, Verdict
+
+log = logging.getLogger(__name__)
 
 BAD_ROW = "bad_row"
 MAX_WORKERS = 256
@@ -148,7 +155,54 @@ class Verifier:
         yield from map(_Pending.result, window)
 
     def _reviewed(self, results: Iterator[Result]) -> Iterator[Result]:
-        return results
+        """A language that compares tasks gets all rows with a prompt at once, so that their order cannot matter.
+
+        From the first such row on, results wait on disk for the last one.
+        """
+        if type(self.language).review is Language.review:
+            yield from results
+            return
+        with tempfile.TemporaryFile() as file:
+            held, prompted = _Spool(file), _Spool(file)
+            stopped = None
+            try:
+                for result in results:
+                    if result.task and result.task.prompt:
+                        prompted.append((result.task, result.verdict))
+                    if not prompted:
+                        yield result
+                        continue
+                    held.append(result)
+                    if len(held) % 1000 == 0:
+                        log.warning("%d rows are checked. Their verdicts wait for a review across tasks.", len(held))
+            except UserError as error:
+                stopped = error
+            revised = iter(self.language.review(prompted, {}))
+            for result in held:
+                yield replace(result, verdict=next(revised)) if result.task and result.task.prompt else result
+            if stopped:
+                raise stopped
+
+
+class _Spool(Sequence[Any]):
+    """A list whose items live in a private file."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._offsets = array("q")
+
+    def append(self, item: Any) -> None:
+        self._offsets.append(self._file.seek(0, os.SEEK_END))
+        pickle.dump(item, self._file)
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[position] for position in range(len(self))[index]]
+        self._file.seek(self._offsets[index])
+        return pickle.load(self._file)
 
 
 def completion_text(completion: Any) -> str:
