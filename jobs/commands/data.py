@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from jobs.commands.verify import _printable
 from verigrad.errors import UserError
 from verigrad.records import Task
 
@@ -71,7 +72,8 @@ def show(
     first = asdict(tasks[0])
     for name, value in (first | first.pop("fields")).items():
         if value is not None and name not in ("fields", "question"):
-            typer.echo(f"\n{typer.style(name, bold=True)}\n{_printable(str(value))}")
+            typer.secho(f"\n{name}", bold=True)
+            typer.echo("\n".join(map(_printable, str(value).expandtabs().splitlines())))
 
 
 @data.command()
@@ -132,7 +134,7 @@ def grow(
     sampler = Endpoint(endpoint, model, concurrency=concurrency)
     referee = Endpoint(judge_endpoint or endpoint, judge, concurrency=concurrency) if judge or judge_endpoint else None
 
-    def sampled(tasks: Sequence[Task], report: "DropReport") -> Iterable[Task]:
+    def sampled(tasks: Sequence[Task], report: "DropReport") -> Iterable[list[Task]]:
         return curation.grow(tasks, language, sampler, plan, report, pick_examples(tasks, shots), referee)
 
     _make_corpus(chosen, language, held_out, sampled, out, workers, as_json)
@@ -164,7 +166,7 @@ def _make_corpus(
     source: "TaskSource",
     language: "Language",
     held_out: list[str] | None,
-    candidates: Callable[[Sequence[Task], "DropReport"], Iterable[Task]],
+    candidates: Callable[[Sequence[Task], "DropReport"], Iterable[list[Task]]],
     out: Path,
     workers: int | None,
     as_json: bool,
@@ -188,8 +190,3 @@ def _make_corpus(
         typer.echo(_printable(f"{count:>8,}  {reason}: {', '.join(examples)}{', ...' * (count > len(examples))}"))
     for note in report.notes:
         typer.echo(note)
-
-
-def _printable(text: str) -> str:
-    """Text from a file must not steer the terminal."""
-    return "".join(character if character.isprintable() or character in "\n\t" else "?" for character in text)

@@ -72,6 +72,7 @@ TLA_BENCHMARK_MODULES = """
 """
 TLA_PROVE_COLUMNS = ({"topic_desc", "spec"}, {"_tier", "messages"}, {"spec_id", "reference"}, {"nl", "broken_spec"})
 """A file with one of these sets of columns is taken for TLA-Prover data."""
+GSM8K_PROLOG_INSTRUCTION = "Please generate a piece of Prolog code to solve the given math problem."
 GSM_SYMBOLIC_COLUMNS = {"original_question", "canary"}
 
 _GENERATED = {"train": Split(), "validation": Split(), "test": Split(evaluate_only=True)}

@@ -7,9 +7,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from verigrad.data.catalog import ARITHMETIC, GSM_SYMBOLIC_COLUMNS
+from verigrad.data.catalog import ARITHMETIC, GSM8K_PROLOG_INSTRUCTION, GSM_SYMBOLIC_COLUMNS
 from verigrad.data.programs import from_worked_solution, in_template
-from verigrad.data.rows import column_name
+from verigrad.data.rows import Row, column_name
 from verigrad.errors import UserError
 from verigrad.languages.programs.numbers import parse_answer
 from verigrad.records import Task
@@ -33,6 +33,7 @@ FIELDS = {
     "lisp": {"answer": ("answer",)},
 }
 """The same for a built-in language's fields. Any other language gets all columns as fields."""
+POINT_GROUPED = re.compile(r"[^\d.,]*[1-9]\d{0,2}\.\d{3}\D*")
 JSON_FIELDS = ("variables", "modules", "queries")
 
 
@@ -130,6 +131,10 @@ class TaskBuilder:
                 if name in values and not _is_blank(values[name]):
                     found[part] = values[name]
                     break
+        instruction = values.get("instruction")
+        is_alpaca = self.language in FIELDS and "prompt" not in self.mapped and isinstance(instruction, str)
+        if is_alpaca and found.get("prompt", "") == values.get("input") and instruction != GSM8K_PROLOG_INSTRUCTION:
+            found["prompt"] = f"{instruction}\n\n{values['input']}"
         chat = found.get("prompt", values.get("messages"))
         if isinstance(chat, list) or (chat and "prompt" not in found):
             found.pop("prompt", None)
@@ -145,6 +150,14 @@ class TaskBuilder:
         if solution:
             return in_template(self.language, solution, working)
         return from_worked_solution(self.language, prompt, working, fields["answer"]) if working else None
+
+    def refuse_ambiguous_answer(self, row: Row) -> None:
+        if row.separator == ";" and self.language in ARITHMETIC:
+            for answer in filter(POINT_GROUPED.fullmatch, (row.values.get(n, "") for n in self.aliases["answer"])):
+                raise UserError(
+                    f"the answer {answer!r} is ambiguous in a file with semicolons. "
+                    "Leave the point out if it groups digits, or add a 0 at the end if it is a decimal point"
+                )
 
     def lacks_answer_column(self, values: dict[str, Any]) -> bool:
         return self.language in ARITHMETIC and values.keys().isdisjoint((*self.aliases["answer"], "queries"))

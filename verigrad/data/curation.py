@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +21,16 @@ from verigrad.records import Task
 CHECKED_AT_ONCE = 256
 
 
-def solutions_of(tasks: Iterable[Task], report: DropReport) -> Iterator[Task]:
-    for task in tasks:
-        if task.solution:
-            yield task
-        else:
-            report.drop(task, "no solution")
+def _batches(tasks: Sequence[Task], size: int) -> Iterator[Sequence[Task]]:
+    return (tasks[start : start + size] for start in range(0, len(tasks), size))
+
+
+def solutions_of(tasks: Sequence[Task], report: DropReport) -> Iterator[list[Task]]:
+    for batch in _batches(tasks, CHECKED_AT_ONCE):
+        for task in batch:
+            if not task.solution:
+                report.drop(task, "no solution")
+        yield [task for task in batch if task.solution]
 
 
 def grow(
@@ -38,11 +41,9 @@ def grow(
     report: DropReport,
     examples: Sequence[Task] = (),
     judge: Sampler | None = None,
-) -> Iterator[Task]:
+) -> Iterator[list[Task]]:
     """A copy of each task for each sample, with it as the solution. The judge, if any, sees them before the checker."""
-    step = max(1, CHECKED_AT_ONCE // plan.samples)
-    for start in range(0, len(tasks), step):
-        batch = tasks[start : start + step]
+    for batch in _batches(tasks, max(1, CHECKED_AT_ONCE // plan.samples)):
         chats = [build_chat(language, task, examples) for task in batch]
         drawn = []
         for task, group in zip(
@@ -56,20 +57,22 @@ def grow(
                     report.drop(sample, "cut off")
                 else:
                     drawn.append(sample)
-        opinions = approvals(judge, [(task, task.solution or "") for task in drawn]) if judge else [True] * len(drawn)
-        for task, approved in zip(drawn, opinions, strict=True):
-            if approved:
-                yield task
-            else:
-                report.drop(task, "no verdict from the judge" if approved is None else "refused by the judge")
+        yield _approved(drawn, judge, report) if judge else drawn
 
 
-def curate(candidates: Iterable[Task], language: Language, pool: VerifierPool, report: DropReport) -> Iterator[Task]:
+def _approved(tasks: list[Task], judge: Sampler, report: DropReport) -> list[Task]:
+    opinions = list(zip(tasks, approvals(judge, [(task, task.solution or "") for task in tasks]), strict=True))
+    for task, approved in opinions:
+        if not approved:
+            report.drop(task, "no verdict from the judge" if approved is None else "refused by the judge")
+    return [task for task, approved in opinions if approved]
+
+
+def curate(batches: Iterable[list[Task]], language: Language, pool: VerifierPool, report: DropReport) -> Iterator[Task]:
     """The tasks whose solutions pass, each solution once. A copy that fails shuts out no later one."""
     kept: dict[bytes, str] = {}
     memory: dict[str, Any] = {}
-    candidates = iter(candidates)
-    while batch := list(islice(candidates, CHECKED_AT_ONCE)):
+    for batch in batches:
         attempts = [Attempt(i, task, Completion(task.solution or "", "stop")) for i, task in enumerate(batch)]
         check(pool, language, attempts, memory)
         for attempt in attempts:

@@ -115,15 +115,15 @@ def hub_files(url: str, split: str | None, purpose: str | None) -> list[Path]:
     """Downloads the chosen split only. Without a network, what an earlier run downloaded is used."""
     import httpx2
     import huggingface_hub as hub
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
 
     repo, revision, inside = parse_hub_url(url)
     try:
-        # A pattern that matches nothing resolves the revision, or finds it in the cache, and downloads no data.
-        snapshot = Path(hub.snapshot_download(repo, repo_type="dataset", revision=revision, allow_patterns="README.md"))
-        try:
-            names = hub.list_repo_files(repo, repo_type="dataset", revision=snapshot.name)
-        except (httpx2.TransportError, hub.errors.OfflineModeIsEnabled):
-            names = names_under(snapshot)
+        # This resolves the revision and stores its list of files, and falls back on the cache where it must.
+        commit = Path(
+            hub.snapshot_download(repo, repo_type="dataset", revision=revision, allow_patterns="README.md")
+        ).name
+        names = [file.path for file in hub.get_cached_repo_tree(repo, repo_type="dataset", revision=commit)]
         if inside not in names:
             names = pick_files([n for n in names if not inside or n.startswith(f"{inside}/")], url, split, purpose)
             if len(folders := sorted({str(PurePosixPath(name).parent) for name in names})) > 1:
@@ -131,8 +131,8 @@ def hub_files(url: str, split: str | None, purpose: str | None) -> list[Path]:
                     f"{url} has several parts: {', '.join(folders)}. Name one, as in hf://{repo}/{folders[0]}."
                 )
         wanted = [inside] if inside in names else names
-        return [Path(hub.hf_hub_download(repo, name, repo_type="dataset", revision=snapshot.name)) for name in wanted]
-    except (OSError, ValueError, httpx2.HTTPError) as error:
+        return [Path(hub.hf_hub_download(repo, name, repo_type="dataset", revision=commit)) for name in wanted]
+    except (OSError, ValueError, httpx2.HTTPError, CachedRepoTreeNotFoundError) as error:
         cause = str(error).strip().splitlines()[0]
         raise UserError(
             f"Cannot get {url}: {cause} Check its name and the network, and HF_TOKEN if private."

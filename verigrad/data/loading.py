@@ -6,6 +6,7 @@ import json
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -149,13 +150,21 @@ def _table(
 ) -> Sequence[Task]:
     contents = [(stem or path.stem, path.suffix, files.blob_id(path)) for path in [*paths, *filter(None, [answers])]]
     kind = f"{type(language).__module__}.{type(language).__qualname__}"
-    key = hashlib.sha256(json.dumps([kind, columns, contents], sort_keys=True).encode()).hexdigest()[:32]
+    key = hashlib.sha256(json.dumps([kind, columns, contents, _reader_digest()], sort_keys=True).encode()).hexdigest()[
+        :32
+    ]
     cached = files.cache_folder() / f"tasks-v{FORMAT_VERSION}-{key}.parquet"
     if not cached.exists():
         builder, worked = TaskBuilder(language.name, columns), _worked_answers(answers)
         tasks = (t for path in paths for t in _read(path, language, builder, stem or path.stem, required, worked))
         write_table(cached, with_unique_ids(tasks))
     return TaskTable(cached)
+
+
+@cache
+def _reader_digest() -> list[str]:
+    """Tasks that another version of these readers made are made again."""
+    return [files.blob_id(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
 
 
 def _worked_answers(path: Path | None) -> dict[bytes, Any]:
@@ -177,9 +186,10 @@ def _read(
                 if not (answer := answers.get(fingerprint(str(values.get("input"))))):
                     continue
                 values["answer"] = answer
+            builder.refuse_ambiguous_answer(row)
             task = builder.build(values, f"{stem}-{position}")
             # Programs without an answer column cannot be checked, but they can be imitated.
-            if not (task.solution and builder.lacks_answer_column(values)):
+            if not (builder.lacks_answer_column(values) and "<code>" in (task.solution or "")):
                 language.validate(task)
         except UserError as error:
             place = "row" if path.suffix.lower() == ".parquet" else "line"

@@ -27,6 +27,8 @@ class Row:
     """The line on which the row starts, from 1. In Parquet, the row's number."""
     values: dict[str, Any]
     """By `column_name`."""
+    separator: str = ""
+    """In CSV. A semicolon suggests a spreadsheet that groups digits with points."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +178,7 @@ def _csv_rows(path: Path, lines: Iterator[str], expected: Collection[str]) -> It
             if any(cell.strip() for cell in cells[width:]):
                 yield BadRow(line, f"more cells than the header's {width}; put quotes around cells with {separator!r}")
             elif any(map(str.strip, cells)) and not all(map(str.__eq__, map(column_name, cells), header)):
-                yield Row(line, {name: cell for name, cell in zip(header, cells, strict=False) if name})
+                yield Row(line, {name: cell for name, cell in zip(header, cells, strict=False) if name}, separator)
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise UserError(f"{path}, line {line}: not valid CSV ({error}). Check the quotes in this row.") from error

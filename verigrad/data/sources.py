@@ -83,7 +83,8 @@ class TaskSource(StrictModel):
             return self._check_own()
         if language and language.name in FIELDS and language.name not in built_in.languages:
             raise UserError(f"{self.source} has tasks for {' and '.join(built_in.languages)}, not {language.name}.")
-        if purpose == "train" and all(split.evaluate_only for split in built_in.splits.values()):
+        steers_training = purpose in ("train", "validation")
+        if steers_training and all(split.evaluate_only for split in built_in.splits.values()):
             raise evaluate_only(self.source)
         known = importlib.import_module(built_in.generator).FAMILIES if built_in.generator else ()
         if unknown := [family for family in self.families or () if family not in known]:
@@ -92,7 +93,7 @@ class TaskSource(StrictModel):
             raise UserError(f"`columns` is for your own data, and {self.source} is built in. Leave it out.")
         if self.split or purpose or len(built_in.splits) == 1:
             split = built_in.splits[self.split_name(purpose)]
-            if purpose == "train" and split.evaluate_only:
+            if steers_training and split.evaluate_only:
                 raise evaluate_only(self)
             if self.path and not split.origin:
                 raise UserError(f"{self.source} comes with Verigrad and needs no `path`. Leave it out.")
@@ -121,7 +122,7 @@ class TaskSource(StrictModel):
 
 def evaluate_only(source: object) -> UserError:
     return UserError(
-        f"{source} is for evaluation only, and training on it would spoil its scores. Choose another source."
+        f"{source} is for evaluation only, so it may not train a model or pick a checkpoint. Use it for tests."
     )
 
 

@@ -17,7 +17,6 @@ from verigrad.data.files import replacing
 from verigrad.records import Task
 
 FORMAT_VERSION = 1
-"""Part of each cached file's name. Raise it when the schema changes, or the way that rows become tasks."""
 GROUP_ROWS = 512
 SCHEMA = pa.schema(
     [(name, pa.string()) for name in ("id", "prompt", "fields", "solution", "broken", "feedback")],
