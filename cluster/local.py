@@ -44,6 +44,7 @@ def _node_environment(scratch: Path) -> dict[str, str]:
     home = Path.home()
     kept_in_the_real_home = {
         "XDG_CACHE_HOME": home / ".cache",
+        "XDG_DATA_HOME": home / ".local/share",
         "XDG_CONFIG_HOME": home / ".config",
         "AWS_CONFIG_FILE": home / ".aws/config",
         "AWS_SHARED_CREDENTIALS_FILE": home / ".aws/credentials",
@@ -171,12 +172,14 @@ def down() -> bool:
 
 def known_address() -> str | None:
     """The cluster that this process should join: the job's or the user's, else the one from `up`."""
-    if address := os.environ.get("RAY_ADDRESS"):
-        return address
-    if standing := _standing_head():
+    standing = _standing_head()
+    return os.environ.get("RAY_ADDRESS") or (standing[1] if standing else None)
+
+
+def prepare_to_join() -> None:
+    """Call it before importing Ray, which reads these variables then."""
+    if not os.environ.get("RAY_ADDRESS"):
         os.environ.update(LOOPBACK_ENVIRONMENT)
-        return standing[1]
-    return None
 
 
 @contextmanager

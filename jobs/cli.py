@@ -4,8 +4,10 @@ import sys
 
 import typer
 
+from jobs.commands.cluster import cluster
 from jobs.commands.data import data
 from jobs.commands.report import report
+from jobs.commands.train import train
 from jobs.commands.verify import verify
 from verigrad.errors import UserError
 
@@ -15,8 +17,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
+app.command()(train)
 app.command()(verify)
+app.add_typer(cluster, name="cluster")
 app.command()(report)
 app.add_typer(data, name="data")
 
@@ -27,3 +30,11 @@ def main() -> None:
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def run_job(default_recipe: str, language: str) -> None:
+    """`verigrad train` for one language, with a recipe to use if the arguments name none."""
+    arguments = sys.argv[1:]
+    names_recipe = any("=" not in argument and not argument.startswith("-") for argument in arguments)
+    sys.argv[1:] = ["train", *([] if names_recipe else [default_recipe]), *arguments, f"language.name={language}"]
+    main()

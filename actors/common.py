@@ -1,0 +1,61 @@
+"""What engine and learner actors have in common: their process, their place, and the weights between them."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import ray
+
+from cluster.placement import Role
+from verigrad.errors import UserError
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+
+
+class LearnerLost(Exception):
+    """A learner rank, or data that it held, is gone. The run goes on from its last checkpoint."""
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """One version of the policy, as files in the object store. With no files, it is the base model."""
+
+    version: int
+    files: dict[str, ray.ObjectRef] = field(default_factory=dict)
+
+
+def prepare_process(threads: int) -> None:
+    """Call it before importing PyTorch."""
+    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        # By default each large tensor is mapped afresh, and pays for its page faults again.
+        libc.mallopt(M_MMAP_THRESHOLD, 2**28)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**30)
+        libc.mallopt(M_ARENA_MAX, 1)
+
+
+def actor_options(role: Role, name: str, avoided_nodes: Collection[str]) -> dict[str, Any]:
+    options = {"name": name, "num_cpus": role.cpus, "num_gpus": role.gpus, "resources": role.resources}
+    if avoided_nodes:
+        options["label_selector"] = {"ray.io/node-id": f"!in({','.join(sorted(avoided_nodes))})"}
+    return options
+
+
+def raise_if_users(error: BaseException) -> None:
+    """Raise, without Ray's traceback, what another try would not mend."""
+    cause = getattr(error, "cause", None) or error
+    if isinstance(cause, UserError):
+        raise UserError(*cause.args) from None
+    if isinstance(cause, MemoryError) or type(cause).__name__ == "OutOfMemoryError":
+        raise UserError(
+            "Out of memory. Lower learner.micro_batch_tokens or rollout.max_sequences, "
+            "or use LoRA, learner.zero_stage=3 or a smaller model. The same command then resumes the run."
+        ) from None
+
+
+def last_line(error: BaseException) -> str:
+    cause = getattr(error, "cause", None) or error
+    return f"{type(cause).__name__}: {(str(cause).strip().splitlines() or [''])[0]}"

@@ -1,0 +1,236 @@
+"""The driver's side of the rollout engines.
+
+An engine gets requests only while it holds the newest weights. A lost one is replaced and its requests go to the
+others. All state here belongs to one event loop, on a thread of its own.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+import ray
+from ray.exceptions import RayError
+
+from actors.common import LearnerLost, Weights, actor_options, last_line, raise_if_users
+from actors.engines.base import Request
+from actors.rollout import RolloutEngine
+from cluster.placement import Plan
+from verigrad.errors import UserError
+from verigrad.records import Sample
+from verigrad.settings import Settings
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+Job = tuple[Request, asyncio.Future[list[Sample]]]
+QUIET_SECONDS = 15
+
+
+@dataclass(eq=False)
+class Member:
+    actor: Any
+    node_id: str = ""
+    weights: Weights | None = None
+    sequences: int = 0
+    failure: BaseException | None = None
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class RolloutFleet:
+    def __init__(self, settings: Settings, plan: Plan, prefix: str, size: Callable[[], int] | None = None) -> None:
+        """`size` is asked again and again how many engines the cluster can hold."""
+        self._settings, self._plan, self._prefix = settings, plan, prefix
+        self._size = size or (lambda: plan.engine.count)
+        self._members: dict[int, Member] = {}
+        self._queue: deque[Job] = deque()
+        self._base = self._weights = Weights(0)
+        self._retired: set[str] = set()
+        self._error: Exception | None = None
+        self._losses_in_a_row = 0
+        self.restarts = 0
+        self.sync_seconds = 0.0
+        self._loop = asyncio.new_event_loop()
+        self._description: asyncio.Future[str] = self._loop.create_future()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="rollout-fleet", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        self._loop.call_soon_threadsafe(self._spawn, self._supervise())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        async def cancel_all() -> None:
+            others = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in others:
+                task.cancel()
+            await asyncio.gather(*others, return_exceptions=True)
+
+        self.run(cancel_all()).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+
+    def run(self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
+        """Start a coroutine, which may await this object's, from any thread."""
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
+    async def description(self) -> str:
+        """The engine's name and version, once one is up."""
+        return await asyncio.shield(self._description)
+
+    async def generate(self, request: Request) -> list[Sample]:
+        reply = self._loop.create_future()
+        self._queue.append((request, reply))
+        self._dispatch()
+        return await reply  # type: ignore[no-any-return]
+
+    async def sleep(self) -> None:
+        """Free the GPU that the learner shares. An engine that fails here is replaced at its next call."""
+        calls = [self._call(member.actor.sleep.remote()) for member in self._members.values() if member.weights]
+        await asyncio.gather(*calls, return_exceptions=True)
+
+    def publish(self, weights: Weights) -> None:
+        """Requests made after this are served with these weights or later ones."""
+
+        def accept() -> None:
+            self._weights = weights
+            if isinstance(self._error, LearnerLost):
+                self._error = None
+            self._wake_all()
+
+        self._loop.call_soon_threadsafe(accept)
+
+    def retire_node(self, node_id: str) -> None:
+        """Give a node's engines no new work, and replace them elsewhere once they are idle."""
+        self._loop.call_soon_threadsafe(self._retired.add, node_id)
+        self._loop.call_soon_threadsafe(self._wake_all)
+
+    @property
+    def queued(self) -> int:
+        return len(self._queue)
+
+    def _wake_all(self) -> None:
+        for member in self._members.values():
+            member.changed.set()
+
+    def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        def finished(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and isinstance(error := task.exception(), Exception):
+                self._fail(error)
+
+        task = self._loop.create_task(coroutine)
+        self._tasks.add(task)
+        task.add_done_callback(finished)
+
+    def _fail(self, error: Exception) -> None:
+        self._error = error
+        if not self._description.done():
+            self._description.set_exception(error)
+        self._dispatch()
+
+    async def _call(self, reference: Any) -> Any:
+        return await asyncio.wait_for(reference, self._settings.placement.wait_seconds)
+
+    async def _supervise(self) -> None:
+        """Keeps as many engines as fit, and gives up when none has had a node for too long."""
+        slots, last_placed, announced = 0, time.monotonic(), False
+        while True:
+            wanted = await asyncio.to_thread(self._size)
+            for slot in range(slots, wanted):
+                self._spawn(self._keep(slot))
+            slots = max(slots, wanted)
+            if any(member.node_id for member in self._members.values()):
+                last_placed, announced = time.monotonic(), False
+            waited = time.monotonic() - last_placed
+            if waited > self._settings.placement.wait_seconds:
+                raise UserError(f"No node had room for an engine ({self._plan.engine}) within placement.wait_seconds.")
+            if waited > QUIET_SECONDS and not announced:
+                log.warning("Waiting for a node with room for an engine (%s).", self._plan.engine)
+                announced = True
+            await asyncio.sleep(2)
+
+    async def _keep(self, slot: int) -> None:
+        name = f"{self._prefix}rollout-{slot}"
+        while True:
+            options = actor_options(self._plan.engine, name, self._retired)
+            actor = RolloutEngine.options(**options).remote(name, self._settings, self._plan)  # type: ignore[attr-defined]
+            member = self._members[slot] = Member(actor)
+            try:
+                await self._serve(member)
+            except (RayError, TimeoutError) as error:
+                raise_if_users(error)
+                self._losses_in_a_row += 1
+                if self._losses_in_a_row > self._settings.placement.max_restarts * len(self._members):
+                    raise UserError(f"The rollout engines keep failing. The last error: {last_line(error)}") from None
+                log.warning("Lost %s (%s), and will replace it.", name, last_line(error))
+            finally:
+                member.weights = None
+                ray.kill(actor)
+            self.restarts += 1
+
+    async def _serve(self, member: Member) -> None:
+        """Keeps one engine's weights current, until it fails or its node is retired."""
+        member.node_id = await member.actor.node_id.remote()
+        try:
+            description = await self._call(member.actor.start.remote())
+        except ray.exceptions.RayTaskError as error:
+            raise_if_users(error)
+            raise UserError(
+                f"The rollout engine did not start. {last_line(error)}\n"
+                "Check the rollout settings, or set rollout.engine=transformers."
+            ) from None
+        if not self._description.done():
+            self._description.set_result(description)
+        member.weights = self._base
+        while member.node_id not in self._retired or member.sequences:
+            member.changed.clear()
+            if member.failure:
+                raise member.failure
+            if member.weights is not (weights := self._weights) and not self._error:
+                started = time.monotonic()
+                if await self._call(member.actor.load.remote(weights)):
+                    member.weights, self.sync_seconds = weights, time.monotonic() - started
+                elif weights is self._weights:
+                    self._fail(LearnerLost("its weights were lost with their node"))
+            else:
+                self._dispatch()
+                await member.changed.wait()
+
+    def _dispatch(self) -> None:
+        serving = [
+            member
+            for member in self._members.values()
+            if member.weights is self._weights and not member.failure and member.node_id not in self._retired
+        ]
+        while self._queue:
+            request, reply = self._queue[0]
+            member = min(serving, key=lambda member: member.sequences, default=None)
+            if reply.done():
+                pass
+            elif self._error:
+                reply.set_exception(self._error)
+            elif member is None or member.sequences >= 2 * self._settings.rollout.max_sequences:
+                return
+            else:
+                member.sequences += request.count
+                self._spawn(self._generate_on(member, request, reply))
+            self._queue.popleft()
+
+    async def _generate_on(self, member: Member, request: Request, reply: asyncio.Future[list[Sample]]) -> None:
+        try:
+            samples = await self._call(member.actor.generate.remote(request))
+            self._losses_in_a_row = 0
+            if not reply.done():
+                reply.set_result(samples)
+        except (RayError, TimeoutError) as error:
+            member.failure = error
+            self._queue.appendleft((request, reply))
+        member.sequences -= request.count
+        member.changed.set()
+        self._dispatch()

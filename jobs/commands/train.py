@@ -1,0 +1,47 @@
+"""`verigrad train`, which the scripts in jobs/ also run."""
+
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from verigrad.settings import Settings
+
+
+def train(
+    recipe: Annotated[str, typer.Argument(help="A YAML file, or a shipped recipe such as demo or smoke.")],
+    overrides: Annotated[list[str] | None, typer.Argument(help="Settings as key=value.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the settings and the placement, and stop.")] = False,
+) -> None:
+    """Run a recipe's stages: SFT, DPO and GRPO. The same command again resumes the run."""
+    from jobs.console import require_training_packages, start_console
+    from jobs.recipe import load_recipe
+
+    settings = load_recipe(recipe, overrides or ())
+    require_training_packages()
+    from cluster.local import prepare_to_join
+
+    prepare_to_join()
+    if dry_run:
+        return _describe(settings)
+    from jobs.training import job
+
+    return job.train(settings, start_console())
+
+
+def _describe(settings: "Settings") -> None:
+    import yaml
+
+    from cluster.local import joined, known_address
+    from cluster.nodes import live_nodes
+    from cluster.placement import plan_placement
+
+    address = known_address()
+    with joined(address) if address else nullcontext():
+        plan = plan_placement(settings, live_nodes())
+    print(yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False))
+    print(f"Stages: {', '.join(f'{name} from {settings.start_of(name)}' for name in settings.stages)}")
+    print(plan.describe())
+    for shortfall in plan.shortfalls:
+        print(f"Shortfall: {shortfall}")

@@ -1,0 +1,1 @@
+"""The training job: its stages, and the state and actors that they share."""

@@ -1,0 +1,104 @@
+"""Sets a training job up: refuses what cannot work, takes the run over, starts the actors, and reports."""
+
+import logging
+import re
+import signal
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import platformdirs
+from rich.console import Console
+
+from actors.fleet import RolloutFleet
+from actors.verifiers import ray_verifier_pool
+from cluster.local import any_cluster
+from cluster.nodes import live_nodes
+from cluster.placement import GIB, Plan, least_memory_bytes, plan_placement
+from cluster.spot import SpotWatchers
+from jobs.codec import Codec
+from jobs.recipe import language_of
+from jobs.training.datasets import load_datasets
+from jobs.training.journal import Journal
+from jobs.training.session import Session
+from jobs.training.starting_model import STAGES, starting_folder
+from jobs.training.trainer import Trainer, stages_left
+from verigrad.errors import UserError
+from verigrad.evaluation.table import summary_table
+from verigrad.models import model_folder, read_config, require_trainable
+from verigrad.settings import Settings, is_fixed
+from verigrad.storage.run import Run, RunReader
+
+log = logging.getLogger(__name__)
+
+
+def run_location(given: str) -> str:
+    """Ray deletes a job's working folder, so a relative path must not land in it."""
+    if "://" in given:
+        return given
+    in_ray_job_folder = "working_dir_files" in Path.cwd().parts
+    return str(
+        (platformdirs.user_data_path("verigrad") if in_ray_job_folder else Path.cwd()) / Path(given).expanduser()
+    )
+
+
+def fitting_plan(settings: Settings, *, trains: bool = True) -> Plan:
+    """The placement on the connected cluster. Refuses a model or a layout that can never fit it."""
+    nodes = live_nodes()
+    plan = plan_placement(settings, nodes, trains=trains)
+    if plan.shortfalls:
+        raise UserError(" ".join(plan.shortfalls))
+    config = read_config(model_folder(settings.model, weights=False))
+    if settings.max_sequence_tokens > (limit := config.get("max_position_embeddings", settings.max_sequence_tokens)):
+        raise UserError(
+            f"data.max_prompt_tokens and rollout.max_tokens add up to more than the model's {limit} tokens."
+        )
+    if trains:
+        require_trainable(config)
+        needed, present = least_memory_bytes(config, settings.model, plan), sum(node.memory for node in nodes)
+        if not plan.on_gpus and needed > present:
+            raise UserError(
+                f"Too little memory: this model needs over {needed / GIB:.1f} GiB to train on CPUs, and there are "
+                f"{present / GIB:.1f}. Use GPUs, LoRA or a smaller model."
+            )
+    return plan
+
+
+def train(settings: Settings, console: Console) -> None:
+    language = language_of(settings)
+    data = load_datasets(settings, language)
+    for start in {settings.start_of(stage) for stage in settings.stages} - {"base", *STAGES}:
+        starting_folder(start, "", settings.model)
+    model = model_folder(settings.model, weights=False)
+    location = run_location(settings.run.dir)
+
+    with any_cluster(), ExitStack() as stack:
+        plan = fitting_plan(settings)
+        stored = settings.model_dump(mode="json")
+        run = stack.enter_context(Run.take_over(location, stored, is_fixed, settings.run.keep_checkpoints))
+        checkpoint = run.restore()
+        if stages_left(settings, checkpoint):
+            versions = language.prepare()
+            run.record(versions)
+            log.info("Run: %s\n%s", run.url, plan.describe())
+            log.info(
+                "Checker: %s.", ", ".join(f"{tool} {version}" for tool, version in versions.items()) or language.name
+            )
+            name = re.sub(r"[^\w.-]", "-", Path(location).name)
+            prefix = f"{name}-{run.token[-6:]}-"  # apart from the actors of an older driver
+            fleet = RolloutFleet(settings, plan, prefix, lambda: plan_placement(settings, live_nodes()).engine.count)
+            options = {"num_cpus": plan.verifier.cpus, "resources": plan.verifier.resources}
+            verifiers = ray_verifier_pool(language, plan.verifier.count, name_prefix=prefix, actor_options=options)
+            stack.enter_context(verifiers)
+            stack.enter_context(fleet)
+            journal = stack.enter_context(closing(Journal(run, name, settings.run)))
+            spot = stack.enter_context(SpotWatchers())
+            session = Session(settings, plan, language, Codec(model), data, run, journal, fleet, verifiers, spot)
+            signal.signal(signal.SIGTERM, lambda *_: setattr(session, "terminated", True))
+            Trainer(session, prefix, console).run(checkpoint)
+
+    results = {row["stage"]: row for row in RunReader(location).evals() if row["split"] == "test"}
+    console.print(
+        f"Finished. The trained model is in {location}/models/{list(settings.stages)[-1]}", markup=False, soft_wrap=True
+    )
+    if results:
+        console.print(summary_table(results, title="Held-out tasks"))

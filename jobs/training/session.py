@@ -1,0 +1,151 @@
+"""What the stages share: the run's state, its actors, and the ways to move weights between them and storage.
+
+The driver owns all state. A checkpoint always holds the state at the end of a step, whenever it is made.
+"""
+
+import logging
+import signal
+from collections.abc import Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeVar
+
+from actors.common import LearnerLost, Weights
+from actors.fleet import RolloutFleet
+from actors.learner_group import FileReferences, LearnerGroup, fetch_files
+from actors.verifiers import RayVerifierPool
+from cluster.placement import Plan
+from cluster.spot import SpotWatchers
+from jobs.codec import Codec
+from jobs.fleet_sampler import FleetSampler
+from jobs.training.datasets import Datasets
+from jobs.training.journal import Journal
+from learners.batches import Unit
+from learners.objectives import Objective
+from learners.schedule import learning_rate
+from verigrad.evaluation.chat import build_chat
+from verigrad.evaluation.run import evaluate
+from verigrad.languages.base import Language
+from verigrad.records import Message, Task
+from verigrad.settings import Settings
+from verigrad.storage.run import Run
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+NOTICE_SECONDS = 0.2
+
+
+@dataclass
+class Progress:
+    """The driver's part of a checkpoint. All randomness derives from the seed and these counters."""
+
+    stage: str
+    step: int = 0
+    version: int = 0
+    """Counts the weights that the run has had, over all stages."""
+    closed: bool = False
+    """Whether the stage's model is evaluated and published at this step."""
+    best_score: float | None = None
+    curriculum: dict[str, Any] = field(default_factory=dict)
+    review_memory: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Session:
+    settings: Settings
+    plan: Plan
+    language: Language
+    codec: Codec
+    data: Datasets
+    run: Run
+    journal: Journal
+    fleet: RolloutFleet
+    verifiers: RayVerifierPool
+    spot: SpotWatchers
+    retired_nodes: set[str] = field(default_factory=set)
+    learner_restarts: int = 0
+    terminated: bool = False
+    learners: LearnerGroup = field(init=False)
+    progress: Progress = field(init=False)
+    _settled: dict[str, Any] = field(init=False)
+    _weight_files: FileReferences | None = field(init=False, default=None)
+
+    def chat(self, task: Task) -> list[Message]:
+        return build_chat(self.language, task, self.data.examples[: self.settings.data.shots])
+
+    def prompt_ids(self, task: Task) -> list[int]:
+        return self.codec.prompt_ids(self.chat(task))
+
+    def begin(self, learners: LearnerGroup, progress: Progress) -> None:
+        self.learners, self.progress, self._weight_files = learners, progress, None
+        self.settle()
+        self.sync()
+
+    def update(self, units: Sequence[Unit], objective: Objective, passes: int = 1) -> dict[str, float]:
+        """One step of the learner. With no units the weights stay as they are, but the step and the version count."""
+        rate = learning_rate(self.settings.stages[self.progress.stage], self.progress.step)
+        statistics = {}
+        if units:
+            if self.plan.shares_gpu:
+                self.fleet.run(self.fleet.sleep()).result()
+            statistics = self.learners.update(units, objective, rate, passes)
+            self._weight_files = None
+        self.progress.step += 1
+        self.progress.version += 1
+        self.progress.closed = False
+        return statistics | {"learning_rate": rate}
+
+    def sync(self) -> None:
+        """Send the weights to every engine. It does not wait, but later requests do."""
+        self.fleet.publish(Weights(self.progress.version, self._current_weights()))
+
+    def settle(self) -> None:
+        """Mark the end of a step: what is logged and learnt up to here is what a checkpoint may hold."""
+        self._settled = asdict(self.progress)
+
+    def checkpoint(self, keep_as: str | None = None) -> None:
+        """The upload goes on in the background."""
+        files = self._current_weights() | self.learners.optimizer_files()
+        label = f"{self._settled['stage']}-{self._settled['step']:06}"
+        self.run.save_checkpoint(
+            label, self._settled, fetch_files(files, self.settings.placement.wait_seconds), keep_as
+        )
+
+    def evaluate(self, split: str, stage: str) -> float:
+        sampler = FleetSampler(self.fleet, self.codec, self.settings, self.wait)
+        tasks = self.data.held_out[split]
+        result = evaluate(sampler, self.verifiers, self.language, tasks, self.settings.eval, self.data.examples)
+        self.journal.evaluation(stage, split, self.progress.step, self.progress.version, result)
+        return float(result.summary["pass_at_1"])
+
+    def wait(self, future: Future[Result]) -> Result:
+        self.wait_for_any([future])
+        return future.result()
+
+    def wait_for_any(self, futures: Iterable[Future[Any]]) -> None:
+        while not wait(futures, NOTICE_SECONDS, FIRST_COMPLETED).done:
+            self.heed_notices()
+
+    def heed_notices(self) -> None:
+        """On SIGTERM or a spot notice, checkpoint at once and stop using the node."""
+        doomed = self.spot.doomed_nodes() - self.retired_nodes
+        if not (doomed or self.terminated):
+            return
+        self.retired_nodes |= doomed
+        for node in doomed:
+            self.fleet.retire_node(node)
+            self.verifiers.retire_node(node)
+        if self._settled["version"]:
+            self.checkpoint()
+        if self.terminated:
+            self.run.wait()
+            log.warning("Stopped by SIGTERM after step %d. The same command resumes the run.", self._settled["step"])
+            raise SystemExit(128 + signal.SIGTERM)
+        if doomed & self.learners.nodes:
+            self.run.wait()
+            raise LearnerLost("its node has a spot notice")
+
+    def _current_weights(self) -> FileReferences:
+        if self._weight_files is None:
+            self._weight_files = self.learners.weight_files()
+        return self._weight_files

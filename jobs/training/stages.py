@@ -1,0 +1,95 @@
+"""The three ways to train. Each is a generator that makes one step, and yields what it did."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+from jobs.training.curriculum import Curriculum, Draw
+from jobs.training.rollouts import Rollouts, require_usable_tasks
+from jobs.training.session import Session
+from learners.objectives import Dpo, Grpo, Sft, dpo_units, grpo_units, sft_units
+from verigrad.errors import UserError
+from verigrad.records import Group
+
+
+@dataclass(frozen=True)
+class Step:
+    statistics: dict[str, Any]
+    outcomes: list[tuple[Draw, str | None]]
+    """Each task that the step drew, with the reason if it was not trained on."""
+    groups: list[Group] = field(default_factory=list)
+
+
+def grpo(session: Session, curriculum: Curriculum) -> Iterator[Step]:
+    settings, rollout = session.settings.train, session.settings.rollout
+    rollouts = Rollouts(session, curriculum, settings, session.plan.max_staleness)
+    objective = Grpo(settings.loss, rollout.temperature)
+    while True:
+        started = perf_counter()
+        batch = rollouts.next_batch()
+        for draw, group in zip(batch.draws, batch.groups, strict=True):
+            curriculum.offer_repair(draw, group)
+        sampled = perf_counter()
+
+        trained = replace(batch, groups=list(map(partial(_as_trained, session), batch.draws, batch.groups)))
+        units = grpo_units(trained.groups, settings.loss, rollout.max_tokens)
+        statistics = session.update(units, objective, settings.updates_per_batch)
+        _require_synced(session, statistics.get("logprob_gap", 0.0))
+        learnt = perf_counter()
+
+        session.sync()
+        seconds = {"rollout": sampled - started, "learn": learnt - sampled, "sync": session.fleet.sync_seconds}
+        yield Step(statistics | {"seconds": seconds}, trained.outcomes(), batch.groups)
+
+
+def dpo(session: Session, curriculum: Curriculum) -> Iterator[Step]:
+    settings = session.settings.dpo
+    rollouts = Rollouts(session, curriculum, settings, session.plan.max_staleness)
+    while True:
+        batch = rollouts.next_batch()
+        statistics = session.update(dpo_units(batch.groups), Dpo(settings.beta))
+        session.sync()
+        yield Step(statistics, batch.outcomes(), batch.groups)
+
+
+def sft(session: Session, curriculum: Curriculum) -> Iterator[Step]:
+    while True:
+        draws: list[Draw] = []
+        solved: list[tuple[list[int], list[int]]] = []
+        dropped: list[tuple[Draw, str]] = []
+        while len(solved) < session.settings.sft.batch_size:
+            draw = curriculum.draw()
+            prompt_ids = session.prompt_ids(draw.task)
+            solution_ids = session.codec.solution_ids(session.chat(draw.task), draw.task.solution or "")
+            if len(prompt_ids) + len(solution_ids) > session.settings.max_sequence_tokens:
+                dropped.append((draw, "prompt and solution over data.max_prompt_tokens + rollout.max_tokens"))
+                require_usable_tasks(dropped)
+            else:
+                draws.append(draw)
+                solved.append((prompt_ids, solution_ids))
+        yield Step(session.update(sft_units(solved), Sft()), [*dropped, *((draw, None) for draw in draws)])
+
+
+def _as_trained(session: Session, draw: Draw, group: Group) -> Group:
+    """The group as the loss sees it. The logs keep the true rewards."""
+    settings = session.settings.train
+    samples = [sample for sample in group.samples if sample.finish_reason == "stop" or not settings.mask_cut_off]
+    if settings.shuffle_rewards:
+        rewards = [sample.reward for sample in samples]
+        random.Random(f"{session.settings.run.seed}/{draw.number}").shuffle(rewards)
+        samples = [replace(sample, reward=reward) for sample, reward in zip(samples, rewards, strict=True)]
+    return replace(group, samples=samples)
+
+
+def _require_synced(session: Session, gap: float) -> None:
+    limit = session.settings.train.max_logprob_gap * (1 + session.plan.max_staleness)
+    if gap > limit:
+        raise UserError(
+            f"At step {session.progress.step} the engine's log-probs differ from the learner's by {gap:.3g} on "
+            f"average, and train.max_logprob_gap allows {limit:.3g}. The engines do not hold the learner's weights, so "
+            "the run stopped without keeping this step. Run it again to resume with new engines. If it recurs, try "
+            "rollout.lora_sync=adapter or rollout.engine=transformers."
+        )

@@ -1,0 +1,161 @@
+"""Takes a run through its stages, from wherever its last checkpoint left it."""
+
+import logging
+from contextlib import ExitStack, closing
+from time import perf_counter
+from typing import Any
+
+from rich.console import Console
+
+from actors.common import LearnerLost
+from actors.learner_group import LearnerGroup
+from jobs.fleet_sampler import seed_of
+from jobs.training import stages
+from jobs.training.curriculum import Curriculum
+from jobs.training.display import StageDisplay
+from jobs.training.measures import sample_measures
+from jobs.training.session import Progress, Session
+from jobs.training.starting_model import starting_files
+from verigrad.errors import UserError
+from verigrad.settings import Settings
+from verigrad.storage.run import Checkpoint
+
+log = logging.getLogger(__name__)
+
+
+def stages_left(settings: Settings, checkpoint: Checkpoint | None) -> list[str]:
+    names = list(settings.stages)
+    if checkpoint is None:
+        return names
+    progress = Progress(**checkpoint.state)
+    if progress.stage not in names or progress.step > settings.stages[progress.stage].steps:
+        raise UserError(f"train.steps: the run has already made {progress.step} steps. Ask for at least as many.")
+    finished = progress.closed and progress.step == settings.stages[progress.stage].steps
+    return names[names.index(progress.stage) + finished :]
+
+
+class Trainer:
+    def __init__(self, session: Session, prefix: str, console: Console) -> None:
+        self._session, self._prefix, self._console = session, prefix, console
+        self._losses_in_a_row = 0
+        self._engine = ""
+
+    def run(self, checkpoint: Checkpoint | None) -> None:
+        """A lost learner is handled like a lost driver: build it again, and go on from the last checkpoint."""
+        session = self._session
+        while True:
+            try:
+                return self._run_from(checkpoint)
+            except LearnerLost as lost:
+                self._losses_in_a_row += 1
+                if self._losses_in_a_row > session.settings.placement.max_restarts:
+                    raise UserError(f"The learner keeps failing. The last cause: {lost}") from None
+                log.warning("Lost the learner (%s). It is rebuilt from the last checkpoint.", lost)
+                session.learner_restarts += 1
+                checkpoint = session.run.restore()
+
+    def _run_from(self, checkpoint: Checkpoint | None) -> None:
+        session, settings = self._session, self._session.settings
+        progress = Progress(**checkpoint.state) if checkpoint else None
+        with ExitStack() as stack:
+            learners = None
+            for name in stages_left(settings, checkpoint):
+                start = settings.start_of(name)
+                if learners is None or start == "base":
+                    stack.close()
+                    group = LearnerGroup(settings, session.plan, self._prefix, session.retired_nodes)
+                    learners = stack.enter_context(group)
+                if start != "base":
+                    learners.load(starting_files(start, session.run.url, settings.model))
+                learners.begin_stage(name == "dpo" or (name == "grpo" and settings.train.loss.kl_weight > 0))
+
+                is_new_run = progress is None
+                if checkpoint and progress and progress.stage == name:
+                    log.info("Resuming %s after step %d.", name, progress.step)
+                    learners.load((file, checkpoint.read(file)) for file in checkpoint.names if "optimizer/" in file)
+                else:
+                    progress = Progress(name, version=progress.version + 1 if progress else 0)
+                session.begin(learners, progress)
+                self._record_engine()
+                if is_new_run and "test" in session.data.held_out:
+                    session.evaluate("test", "base")
+                self._train_stage()
+                self._close_stage()
+
+    def _record_engine(self) -> None:
+        session = self._session
+        engine = session.wait(session.fleet.run(session.fleet.description()))
+        if engine != self._engine:
+            self._engine = engine
+            session.run.record({"engine": engine})
+            log.info("Rollout engine: %s.", engine)
+
+    def _train_stage(self) -> None:
+        session, settings, progress = self._session, self._session.settings, self._session.progress
+        total, is_grpo = settings.stages[progress.stage].steps, progress.stage == "grpo"
+        curriculum = Curriculum(
+            session.data.solved if progress.stage == "sft" else session.data.train,
+            seed_of(settings.run.seed, progress.stage),
+            progress.curriculum,
+            settings.train.repair_share if is_grpo else 0.0,
+            settings.train.repair_buffer,
+        )
+        steps = {"sft": stages.sft, "dpo": stages.dpo, "grpo": stages.grpo}[progress.stage](session, curriculum)
+        checkpoint_seconds = 0.0
+        with closing(StageDisplay(self._console, progress.stage, progress.step, total)) as display:
+            while progress.step < total:
+                started = perf_counter()
+                step = next(steps)
+                row = self._describe(step, perf_counter() - started, checkpoint_seconds)
+                session.journal.step(row, step.groups, step.outcomes)
+                for draw, _ in step.outcomes:
+                    curriculum.finish(draw)
+                progress.curriculum = curriculum.state()
+                session.settle()
+                display.show(row)
+
+                is_best = is_grpo and self._validate()
+                started = perf_counter()
+                if is_best or (progress.step % settings.run.checkpoint_every == 0 and progress.step < total):
+                    session.checkpoint("best" if is_best else None)
+                    self._losses_in_a_row = 0
+                checkpoint_seconds = perf_counter() - started
+                session.heed_notices()
+
+    def _describe(self, step: stages.Step, seconds: float, checkpoint_seconds: float) -> dict[str, Any]:
+        session, progress = self._session, self._session.progress
+        row: dict[str, Any] = {"step": progress.step, "stage": progress.stage}
+        if step.groups:
+            pool = session.verifiers.stats()
+            row |= sample_measures(step.groups, session.language.statuses, progress.version - 1, seconds)
+            row |= {"rollout_queue": session.fleet.queued, "verifier_queue": pool.queue_depth}
+            restarts = {"engine": session.fleet.restarts, "learner": session.learner_restarts}
+            row["restarts"] = restarts | {"verifier": pool.restarts}
+        row |= step.statistics
+        row["seconds"] = row.get("seconds", {}) | {"checkpoint": checkpoint_seconds}
+        return row
+
+    def _validate(self) -> bool:
+        """Evaluate on the validation tasks if that is due. True if the model is the best so far."""
+        session, progress = self._session, self._session.progress
+        every = session.settings.train.validate_every
+        if not every or (progress.step % every and progress.step < session.settings.train.steps):
+            return False
+        score = session.evaluate("validation", progress.stage)
+        is_best = progress.best_score is None or score > progress.best_score
+        if is_best:
+            progress.best_score = score
+            session.settle()
+        return is_best
+
+    def _close_stage(self) -> None:
+        session = self._session
+        session.journal.report_drops()
+        if "test" in session.data.held_out:
+            session.sync()
+            session.checkpoint()  # an evaluation can be long
+            session.evaluate("test", session.progress.stage)
+        session.progress.closed = True
+        session.settle()
+        session.checkpoint(keep_as=session.progress.stage)
+        session.run.wait()
