@@ -11,8 +11,9 @@ install_seaweedfs() {
     for conda in micromamba mamba conda; do
         have "$conda" || continue
         if [ -d "$tools/conda-meta" ]; then action=install; else action=create; fi
+        # 4.18 refuses writes for its first 15 seconds.
         "$conda" "$action" --quiet --yes --prefix "$tools" --override-channels --channel conda-forge \
-            seaweedfs=4.18 && return 0
+            seaweedfs=4.09 && return 0
     done
     return 1
 }

@@ -5,7 +5,13 @@ import random
 from verigrad.evaluation.statistics import rate
 from verigrad.storage.run import Run
 
-MODULE = "---- MODULE Counter ----\nEXTENDS Naturals\nVARIABLE x\nInit == x = 0\nNext == x' = {}\nTypeOK == x \\in 0..3\n===="
+MODULE = r"""---- MODULE Counter ----
+EXTENDS Naturals
+VARIABLE x
+Init == x = 0
+Next == x' = {}
+TypeOK == x \in 0..3
+===="""
 MESSAGES = {
     "bronze": 'Encountered "{name}" at line {line}, column 7',
     "silver": "Invariant TypeOK is violated after {line} steps",
@@ -18,10 +24,23 @@ def metrics_row(step, skill=0.5):
     noise = random.Random(step).random
     shares = {"bronze": 0.5 * (1 - skill), "silver": 0.4 * (1 - skill), "gold": 0.1 * (1 - skill), "diamond": skill}
     sizes = {
-        **{"logprob_gap": 0.03, "samples_per_s": 2, "tokens_per_s": 200, "entropy": 1 - skill, "clip_fraction": 0.01},
-        **{"cut_off_share": 0.05, "kl": 0.02, "loss": -0.01, "grad_norm": 0.3, "learning_rate": 1e-5, "staleness": 1},
-        **{"reasoning_words": 40, "completion_tokens": 90, "repair_share": 0.2, "skipped_groups": 1},
-        **{"rollout_queue": 3, "verifier_queue": 5},
+        "logprob_gap": 0.03,
+        "samples_per_s": 2,
+        "tokens_per_s": 200,
+        "entropy": 1 - skill,
+        "clip_fraction": 0.01,
+        "cut_off_share": 0.05,
+        "kl": 0.02,
+        "loss": -0.01,
+        "grad_norm": 0.3,
+        "learning_rate": 1e-5,
+        "staleness": 1,
+        "reasoning_words": 40,
+        "completion_tokens": 90,
+        "repair_share": 0.2,
+        "skipped_groups": 1,
+        "rollout_queue": 3,
+        "verifier_queue": 5,
     }
     return {name: size * (0.8 + 0.4 * noise()) for name, size in sizes.items()} | {
         "step": step,

@@ -121,8 +121,6 @@ class S3Server:
     def __exit__(self, *_):
         self.stop()
         self._storage.kill()
-        for part in ("master", "volume", "filer"):  # No flag moves these.
-            Path(f"/tmp/seaweedfs-{part}-grpc-{self._ports[f'{part}.port.grpc']}.sock").unlink(missing_ok=True)
 
     def start(self):
         flags = {

@@ -157,7 +157,7 @@ run.wait()
         train(run, 2, "b")
     assert_run_tells(url, "ab")
     assert not uploads()
-    assert not [key for key in open_store(url).keys() if key.endswith("small")]
+    assert not [key for key in open_store(url).keys("checkpoints") if key.endswith("small")]
 
 
 @pytest.mark.parametrize("name", ["optimizer/moments.safetensors", DRIVER_FILE, MANIFEST])

@@ -73,7 +73,8 @@ def stacked(title: str, note: str, series: Sequence[Series], percent: bool = Fal
     if not chart.series:
         return None
     steps = [x for x, _ in chart.series[0].points]
-    columns = [accumulate((each.points[i][1] for each in chart.series), initial=0.0) for i in range(len(steps))]
+    at_each_step = zip(*(each.points for each in chart.series), strict=True)
+    columns = [accumulate([y for _, y in points], initial=0.0) for points in at_each_step]
     edges = [list(zip(steps, heights, strict=True)) for heights in zip(*columns, strict=True)]
     if len(steps) == 1:
         edges = [[(x - 0.5, y), (x + 0.5, y)] for [(x, y)] in edges]

@@ -36,20 +36,20 @@ STATUS_COLOURS = {  # From the bottom of a stack to its top.
 CURVES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "reward": ("Reward", "Mean over a step's samples", {"smooth": True}),
     "pass_rate": ("Training pass rate", "Samples that solve their task", {"smooth": True, "percent": True}),
+    "logprob_gap": ("Log-prob gap", "Engine against learner; a jump means a failed sync", {"merge": max}),
     "reasoning_words": ("Reasoning length", "Words", {"smooth": True}),
     "completion_tokens": ("Completion length", "Tokens", {"smooth": True}),
     "cut_off_share": ("Cut off", "Completions that reach the token limit", {"percent": True}),
     "entropy": ("Entropy", "Near zero, the model has stopped exploring", {}),
     "skipped_groups": ("Skipped groups", "Groups that gave no gradient", {"smooth": True}),
     "repair_share": ("Repair tasks", "Share of a step's tasks", {"percent": True}),
-    "logprob_gap": ("Log-prob gap", "Engine against learner; a jump means a failed sync", {"merge": max}),
-    "loss": ("Loss", "", {}),
-    "grad_norm": ("Gradient norm", "", {"merge": max}),
-    "kl": ("KL to the reference", "", {}),
-    "clip_fraction": ("Clip fraction", "", {"percent": True}),
+    "loss": ("Loss", "The policy loss", {}),
+    "grad_norm": ("Gradient norm", "Spikes are kept where steps are merged", {"merge": max}),
+    "kl": ("KL to the reference", "Drift from the starting model", {}),
+    "clip_fraction": ("Clip fraction", "Tokens whose ratio was clipped", {"percent": True}),
     "staleness": ("Staleness", "Weight versions behind", {}),
-    "samples_per_s": ("Samples per second", "", {}),
-    "tokens_per_s": ("Tokens per second", "", {}),
+    "samples_per_s": ("Throughput", "Samples a second", {}),
+    "tokens_per_s": ("Token rate", "Tokens a second", {}),
 }
 
 

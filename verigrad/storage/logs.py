@@ -39,7 +39,7 @@ SCHEMAS = {
             "weight_version": _INT,
         }
     ),
-    TASKS: pa.schema({"step": _INT, "draw": _INT, "task_id": _TEXT, "outcome": _TEXT, "reason": _TEXT}),
+    TASKS: pa.schema({"stage": _TEXT, "step": _INT, "draw": _INT, "task_id": _TEXT, "outcome": _TEXT, "reason": _TEXT}),
 }
 REWRITE_BYTES_PER_S = 100_000
 """S3 cannot append, so a growing file is rewritten: less often as it grows, to stay under this rate."""

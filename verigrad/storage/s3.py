@@ -44,8 +44,6 @@ class S3Store(Store):
             self._client = boto3.Session(botocore_session=session).client("s3", config=config)
         except (boto.BotoCoreError, ValueError) as error:
             raise UserError(f"Cannot open {self.url}: {error}. Check the AWS_* variables and ~/.aws.") from error
-        # Waiting for "100 Continue" costs a round trip, and a whole second where an empty body never gets one.
-        self._client.meta.events.register("before-sign.s3.PutObject", _send_body_at_once)
 
     def read(self, key: str) -> bytes:
         return self._retried(lambda: self._client.get_object(**self._at(key))["Body"].read(), key)
@@ -137,7 +135,3 @@ class S3Store(Store):
         if status == 403 or code in ("ExpiredToken", "InvalidToken"):
             raise UserError(f"Access to {self.url} was refused ({code}). {_CREDENTIALS_FIX}") from error
         raise UserError(f"{self.url} refused a request for {key!r}: {error}") from error
-
-
-def _send_body_at_once(request: Any, **_: object) -> None:
-    del request.headers["Expect"]
