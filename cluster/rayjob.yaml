@@ -1,0 +1,70 @@
+# A run on Kubernetes, with KubeRay 1.7. Set the image, the bucket and the node selectors: see docs/clusters.md.
+apiVersion: ray.io/v1
+kind: RayJob
+metadata:
+  name: verigrad
+spec:
+  entrypoint: python /opt/verigrad/jobs/grpo_tla.py demo run.dir=s3://YOUR-BUCKET/runs/demo
+  backoffLimit: 3 # After a lost head, a new cluster resumes the run from storage.
+  shutdownAfterJobFinishes: true
+  ttlSecondsAfterFinished: 300
+  rayClusterSpec:
+    rayVersion: "2.61.0"
+    authOptions: {mode: token}
+    enableInTreeAutoscaling: true
+    headGroupSpec:
+      serviceType: ClusterIP
+      rayStartParams: {num-cpus: "0"} # It runs the driver alone.
+      template:
+        spec:
+          nodeSelector: {karpenter.sh/capacity-type: on-demand}
+          containers:
+            - name: head
+              image: &image YOUR-REGISTRY/verigrad:0.1.0
+              envFrom: &storage
+                - secretRef: {name: verigrad-storage, optional: true}
+              env:
+                - {name: VERIGRAD_AUTOSCALER_GPUS, value: "4"} # The most that the groups below can give.
+              resources:
+                requests: {cpu: "4", memory: 32Gi}
+                limits: {cpu: "4", memory: 32Gi}
+    workerGroupSpecs:
+      - groupName: gpu-spot
+        replicas: 1
+        minReplicas: 0
+        maxReplicas: 4
+        labels: &watched {verigrad-spot: "true"}
+        rayStartParams: {}
+        template:
+          spec:
+            nodeSelector: &spot {karpenter.sh/capacity-type: spot}
+            terminationGracePeriodSeconds: 110
+            tolerations:
+              - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+            containers:
+              - name: worker
+                image: *image
+                envFrom: *storage
+                env: &cloud
+                  - {name: VERIGRAD_SPOT, value: aws} # Or gcp.
+                resources:
+                  requests: {cpu: "14", memory: 96Gi, nvidia.com/gpu: "1"}
+                  limits: {cpu: "14", memory: 96Gi, nvidia.com/gpu: "1"}
+      - groupName: cpu-spot
+        replicas: 0
+        minReplicas: 0
+        maxReplicas: 4
+        labels: *watched
+        rayStartParams: {}
+        template:
+          spec:
+            nodeSelector: *spot
+            terminationGracePeriodSeconds: 110
+            containers:
+              - name: worker
+                image: *image
+                envFrom: *storage
+                env: *cloud
+                resources:
+                  requests: {cpu: "14", memory: 48Gi}
+                  limits: {cpu: "14", memory: 48Gi}

@@ -1,0 +1,78 @@
+# A spot cluster on AWS, for `ray up ray_config.yaml` from the project's root. Training settings live in recipes.
+# It needs the roles of cluster/aws-roles.yaml: see docs/clusters.md.
+cluster_name: verigrad
+max_workers: 8
+idle_timeout_minutes: 5
+auth_mode: token
+
+provider:
+  type: aws
+  region: us-west-2
+  availability_zone: us-west-2a,us-west-2b,us-west-2c
+  cache_stopped_nodes: false
+  # Ray's security group admits the cluster's own nodes, and SSH. No rule is added here.
+
+auth:
+  ssh_user: ubuntu
+
+head_node_type: head
+available_node_types:
+  head:
+    resources: {CPU: 0} # It runs the driver alone.
+    node_config:
+      InstanceType: m7i.2xlarge
+      IamInstanceProfile: {Name: verigrad-head}
+      ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      MetadataOptions: &metadata {HttpTokens: required}
+      BlockDeviceMappings: &disk
+        - DeviceName: /dev/sda1
+          Ebs: {VolumeSize: 300, VolumeType: gp3, Encrypted: true}
+  gpu-spot:
+    min_workers: 0
+    max_workers: 4
+    resources: {CPU: 16, GPU: 1}
+    node_config:
+      InstanceType: g6e.4xlarge # One L40S of 48 GB.
+      InstanceMarketOptions: {MarketType: spot}
+      IamInstanceProfile: {Name: verigrad-worker}
+      ImageId: *image
+      MetadataOptions: *metadata
+      BlockDeviceMappings: *disk
+  cpu-spot:
+    min_workers: 0
+    max_workers: 4
+    resources: {CPU: 16}
+    node_config:
+      InstanceType: m7i.4xlarge
+      InstanceMarketOptions: {MarketType: spot}
+      IamInstanceProfile: {Name: verigrad-worker}
+      ImageId: *image
+      MetadataOptions: *metadata
+      BlockDeviceMappings: *disk
+
+file_mounts:
+  ~/verigrad: .
+rsync_exclude: ["**/.git", "**/.git/**"]
+rsync_filter: [.gitignore]
+
+setup_commands:
+  - sudo apt-get -o DPkg::Lock::Timeout=600 update
+  - sudo apt-get -o DPkg::Lock::Timeout=600 install -y python3-venv python3-dev
+  - cd ~/verigrad && scripts/install-checkers.sh
+  - python3 -m venv ~/venv
+  - grep -qF '/venv/bin' ~/.bashrc || echo 'export PATH="$HOME/venv/bin:$PATH"' >> ~/.bashrc
+  - cd ~/verigrad && ~/venv/bin/pip install ".[gpu]"
+  - ~/venv/bin/python -m verigrad.languages.tla.jar
+head_setup_commands: []
+worker_setup_commands: []
+
+# VERIGRAD_AUTOSCALER_GPUS is the most GPUs that the node types above can give. Runs are placed for that number.
+head_start_ray_commands:
+  - >-
+    ulimit -n 65536; VLLM_NO_USAGE_STATS=1 VERIGRAD_AUTOSCALER_GPUS=4
+    ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
+    --autoscaling-config=~/ray_bootstrap_config.yaml
+worker_start_ray_commands:
+  - >-
+    ulimit -n 65536; VLLM_NO_USAGE_STATS=1 VERIGRAD_SPOT=aws
+    ray start --address=$RAY_HEAD_IP:6379 --labels=verigrad-spot=true --disable-usage-stats
