@@ -38,9 +38,10 @@ class Budget:
         interval, self._looked = min(now - self._looked, 2 * TICK), now
         if now - self._started > STARVED_AFTER * max(self._seconds, 1):
             raise CheckerFault("The checker got almost no CPU time. Use fewer workers on this machine.")
-        with suppress(OSError):  # It, or one of its threads, has just ended.
-            if all(_state(thread) in b"SZ" for thread in Path(f"/proc/{self._pid}/task").iterdir()):
+        with suppress(OSError):  # A thread has just ended.
+            if all(_state(thread) in b"STZ" for thread in Path(f"/proc/{self._pid}/task").iterdir()):
                 self._asleep += interval
+        with suppress(OSError):
             self.used = cpu_seconds(self._pid) - self._cpu_before + self._asleep
         return self.used > self._seconds
 

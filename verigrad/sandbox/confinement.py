@@ -119,7 +119,7 @@ def _drop_capabilities() -> None:
 
 def _limit_resources(policy: Policy) -> None:
     limits = {
-        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_CORE: 1,  # Unlike 0, this also stops dumps that are piped to a crash reporter.
         resource.RLIMIT_DATA: policy.memory_mb * MB,
         resource.RLIMIT_FSIZE: policy.file_mb * MB,
         resource.RLIMIT_NOFILE: policy.open_files,

@@ -1,7 +1,7 @@
 """Runs each program in its own fork of a warm interpreter.
 
-The server's side is a loop: fork, write the fork's pid as a line to descriptor 4, wait for the fork, and write an
-empty line there. The fork closes descriptor 4, reads one request from descriptor 3, and writes one line back.
+The server's side is a loop: fork, write the fork's pid as a line to descriptor 4, and wait for the fork.
+The fork closes descriptor 4, reads one request from descriptor 3, writes one line back, and waits to be killed.
 So the server never holds a request, and the descriptor that keeps it in step is out of a program's reach.
 """
 
@@ -29,15 +29,12 @@ class ForkServer(Child):
         self._poll.register(self._events, select.POLLIN)
         self._event_poll = select.poll()
         self._event_poll.register(self._events, select.POLLIN)
-        self._unread = b""
         self._fork: int | None = self._next_fork()
 
     def run(self, request: bytes, timeout: float) -> bytes | None:
         """The reply of a fresh fork, or None if it ended without one. Raises TimedOut or TooMuchOutput."""
-        fork, self._fork = self._fork or self._next_fork(), None
-        if self._unread or self._event_poll.poll(0):
-            self.close()
-            raise CheckerFault("A fork of the checker ended before it was given a program.")
+        idle, self._fork = self._fork, None
+        fork = idle if idle and not self._event_poll.poll(0) else self._next_fork()
         budget = Budget(fork, timeout)
         try:
             return self._exchange(request, budget, self._max_printed)
@@ -53,22 +50,14 @@ class ForkServer(Child):
                     os.kill(fork, signal.SIGKILL)
 
     def _next_fork(self) -> int:
-        """Wait until the last fork is gone and the next is there, and discard what the last left behind."""
-        while not (line := self._event()):
-            pass
-        while read_waiting(self._channel) or read_waiting(self._output):
-            pass
-        return int(line)
-
-    def _event(self) -> bytes:
+        """Wait for the next fork, which means that the last is gone, and discard what the last left behind."""
         budget = None
-        while b"\n" not in self._unread:
-            if self._event_poll.poll(TICK * 1000):
-                if not (self.alive and (chunk := read_waiting(self._events))):
-                    raise self._death()
-                self._unread += chunk
-            elif (budget := budget or Budget(self.pid, START_SECONDS)).spent():
+        while not self._event_poll.poll(TICK * 1000):
+            if (budget := budget or Budget(self.pid, START_SECONDS)).spent():
                 self.close()
                 raise CheckerFault("The checker's server does not answer.")
-        line, _, self._unread = self._unread.partition(b"\n")
-        return line
+        if not (self._stop.alive and (pids := read_waiting(self._events).split())):
+            raise self._death()
+        while read_waiting(self._channel) or read_waiting(self._output):
+            pass
+        return int(pids[-1])

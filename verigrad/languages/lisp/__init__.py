@@ -28,11 +28,12 @@ class LispChecker(ProgramChecker):
     float_rounding = 3e-7
 
     def run(self, code: str, query: str, timeout: float) -> Outcome:
-        """Compiling takes longer than most programs run, so it is kept for those that need speed or tail calls."""
-        outcome = interpreter.run(self.server, ("interpret", code, query), INTERPRETED_SECONDS)
-        if outcome.kind in ("timeout", "exhausted"):
-            return interpreter.run(self.server, ("compile", code, query), timeout)
-        return outcome
+        """Compiling takes longer than most programs run, so it is kept for those that the interpreter gives up on."""
+        quick = interpreter.run(self.server, ("interpret", code, query), INTERPRETED_SECONDS)
+        if quick.kind in ("value", "no_output"):
+            return quick
+        compiled = interpreter.run(self.server, ("compile", code, query), timeout)
+        return quick if quick.kind == compiled.kind == "error" else compiled  # The interpreter's messages are clearer.
 
 
 class Lisp(ProgramLanguage):

@@ -2,6 +2,9 @@
 (defpackage :verigrad (:use :cl :sb-alien))
 (in-package :verigrad)
 
+(defconstant +file-page-bit+ 61)
+(defconstant +madv-dontneed+ 4)
+
 (defmacro libc (name &rest arguments)
   `(alien-funcall (extern-alien ,name (function int ,@(mapcar (constantly 'long) arguments))) ,@arguments))
 
@@ -55,7 +58,7 @@
                    (values "error" (show "~@[Line ~D: ~]~A"
                                          (and start (1+ (count #\Newline code :end start)))
                                          (describe-problem condition))))))))
-    (handler-bind ((warning #'muffle-warning))
+    (handler-bind ((warning (lambda (warning) (when (find-restart 'muffle-warning warning) (muffle-warning warning)))))
       (evaluate code (lambda (position) (setf start position)))
       (setf start nil)
       (show-value (evaluate query #'identity)))))
@@ -68,21 +71,42 @@
       (terpri out)
       (finish-output out))))
 
+(defun warm-up (mode &rest queries)
+  "Have the server, and not each fork, fill the caches of the evaluator and the printer."
+  (dolist (query queries)
+    (outcome mode "(in-package :verigrad) (defun f (n) (let* ((a (/ 3 n)) (b (+ (* a 1/2) 1))) (- b a)))" query)))
+
+(defun shed-clean-pages ()
+  "Unmap the unchanged pages of the core file; the kernel maps one again when it is used.
+A fork costs in proportion to what is mapped, and most of that is the compiler, which few programs need."
+  (with-open-file (maps "/proc/self/maps")
+    (with-open-file (pagemap "/proc/self/pagemap")
+      (with-alien ((entry (unsigned 64)))
+        (loop with size = (libc "getpagesize") and descriptor = (sb-sys:fd-stream-fd pagemap)
+              for line = (read-line maps nil) while line
+              for start = (parse-integer line :radix 16 :junk-allowed t)
+              for end = (parse-integer line :radix 16 :junk-allowed t :start (1+ (position #\- line)))
+              when (search ".core" line)
+                ;; Each page is looked up just before it is dropped, so that nothing writes to it in between.
+                do (loop for page of-type fixnum from start below end by size
+                         when (and (= 8 (libc "pread" descriptor (sb-sys:sap-int (alien-sap (addr entry))) 8
+                                              (* 8 (floor page size))))
+                                   (logbitp +file-page-bit+ entry))
+                           do (libc "madvise" page size +madv-dontneed+)))))))
+
 (defun serve ()
   (let ((in (stream-on 3 :input)) (out (stream-on 3 :output)) (events (stream-on 4 :output)))
-    ;; Have the server, and not each fork, fill the caches of the evaluator, the compiler and the printer.
-    (dolist (mode '("interpret" "compile"))
-      (dolist (query '("(verigrad::warm 2)" "(verigrad::warm 0)" "(verigrad::warm"))
-        (outcome mode "(defun verigrad::warm (&optional verigrad::n) (let* ((verigrad::a (/ 1.5 verigrad::n))) (loop repeat 2 sum verigrad::a)))" query)))
     (when (fboundp 'sb-impl::finalizer-thread-stop) (funcall 'sb-impl::finalizer-thread-stop))
-    (sb-ext:gc)
+    (dolist (mode '("compile" "interpret"))
+      (warm-up mode "(f 0)" "(f" "(loop repeat 2 sum (f 0.5))"))
+    (sb-ext:gc :gen 2)
+    (ignore-errors (shed-clean-pages))
+    (warm-up "interpret" "(f 2)")
     (loop (let ((pid (libc "fork")))
             (when (minusp pid) (error "Cannot fork."))
             (when (zerop pid)
-              (unwind-protect (progn (libc "close" 4) (answer in out))
-                (libc "_exit" 0)))
+              (unwind-protect (progn (libc "close" 4) (answer in out) (libc "sleep" 60)) ; The owner kills it.
+                (libc "_exit" 1)))
             (format events "~D~%" pid)
             (finish-output events)
-            (libc "waitpid" pid 0 0)
-            (terpri events)
-            (finish-output events)))))
+            (loop until (= pid (libc "waitpid" pid 0 0)))))))

@@ -5,36 +5,50 @@ import re
 from collections.abc import Iterator
 from functools import reduce
 
-from verigrad.languages.programs.hardcoding import Syntax
+from verigrad.languages.programs.hardcoding import Sum, Syntax, decimal_value
 
-# A number is a token of its own, but each half of a ratio counts. Strings are searched too, for parse-integer.
+# A number is a token of its own. Strings are searched too, for parse-integer.
 TOKENS = re.compile(
-    r"""(?=[\d.#])(?:(?<![^\s()'"`,/])|(?<=[\s("][+-]))(?:
+    r"""(?=[\d.#])(?:(?<![^\s()'"`,])|(?<=[\s("][+-]))(?:
         (?P<base>\#(?:[xob]|\d\d?r))(?P<digits>[\da-z]++)
-      | (?P<decimal>(?:\d++(?:\.\d++)?|\.\d++)(?:[edfsl][+-]?\d++)?)
-    )(?=[\s()"/]|\.[\s)]|$)""",
+      | (?P<decimal>\d++/\d++|(?:\d++(?:\.\d++)?|\.\d++)(?:[edfsl][+-]?\d++)?)
+    )(?=[\s()"]|\.[\s)]|$)""",
     re.VERBOSE | re.IGNORECASE,
 )
 COMMENTS = re.compile(r"""(\\.|"(?:[^"\\\0]|\\.)*+"?)|;[^\n]*+|\#\|(?:[^|\0]|\|(?!\#))*+(?:\|\#)?""")
+MAX_OPERANDS = 32
 OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
-def sums(source: str) -> Iterator[float]:
-    forms: list[list[str | float]] = [[]]
-    for token in re.findall(r"[()]|[^\s()]+", source):
+def sums(source: str) -> Iterator[Sum]:
+    forms: list[list[str | Sum]] = [[]]
+    for token in source.replace("(", " ( ").replace(")", " ) ").split():
         if token == "(":
             forms.append([])
         elif token != ")":
             forms[-1].append(token)
         elif len(forms) > 1:
-            form = forms.pop()
-            forms[-1].append("")
-            if len(form) > 2 and form[0] in OPERATIONS:
-                try:
-                    forms[-1][-1] = value = reduce(OPERATIONS[str(form[0])], map(float, form[1:]))
-                except (ValueError, ArithmeticError):
-                    continue
-                yield value
+            folded = _fold(forms.pop())
+            forms[-1].append(folded or "")
+            if folded:
+                yield folded
+
+
+def _fold(form: list[str | Sum]) -> Sum | None:
+    if len(form) < 3 or form[0] not in OPERATIONS:
+        return None
+    try:
+        parts = [part if isinstance(part, Sum) else _number(part) for part in form[1:]]
+        value = reduce(OPERATIONS[str(form[0])], [part.value for part in parts])
+    except (ValueError, ArithmeticError):
+        return None
+    operands = tuple(operand for part in parts for operand in part.operands)
+    return Sum(value, operands) if len(operands) <= MAX_OPERANDS else None
+
+
+def _number(token: str) -> Sum:
+    value = decimal_value(token)
+    return Sum(value, (value,))
 
 
 SYNTAX = Syntax(COMMENTS, TOKENS, sums)

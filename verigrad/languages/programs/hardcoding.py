@@ -9,13 +9,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from verigrad.languages.programs.question import given_numbers, key, one_step_away
+from verigrad.languages.programs.question import digits_in, given_numbers, key, one_step_away
 
-NEUTRAL = (0, 1)
+NEUTRAL = frozenset({0, 1})
 """Adding 0 or multiplying by 1 is no computation."""
 MAX_CHANGED_ALONE = 12
 BASES = {"x": 16, "o": 8, "b": 2}
-EXPONENT_MARKS = str.maketrans("dfsl", "eeee")
+MARKS = str.maketrans("dfslr", "eeee/")
 # Up, far up and down, since a floor, a maximum or a threshold hides some changes. `n` sets the numbers apart.
 CHANGES: tuple[Callable[[float, int], float], ...] = (
     lambda value, n: value + 1 + n * n,
@@ -30,6 +30,12 @@ class Literal(NamedTuple):
     value: float
 
 
+class Sum(NamedTuple):
+    value: float
+    operands: tuple[float, ...]
+    """At any depth."""
+
+
 @dataclass(frozen=True)
 class Syntax:
     """How a language writes numbers."""
@@ -38,8 +44,8 @@ class Syntax:
     """Matches a comment or, as its group, quoted text in which a comment cannot start."""
     numbers: re.Pattern[str]
     """Matches an unsigned number, as the group `decimal`, or as `base` and `digits`."""
-    sums: Callable[[str], Iterable[float]]
-    """The values of the arithmetic that a source does on plain numbers."""
+    sums: Callable[[str], Iterable[Sum]]
+    """The arithmetic that a source does on plain numbers."""
 
     def without_comments(self, source: str) -> str:
         """Blanks them out, so that positions stay."""
@@ -47,16 +53,22 @@ class Syntax:
 
     def literals(self, source: str) -> list[Literal]:
         found = (Literal(*match.span(), _value(match)) for match in self.numbers.finditer(source))
-        return [literal for literal in found if literal.value < 1e300]
+        return [literal for literal in found if literal.value < 1e200]
+
+
+def decimal_value(text: str) -> float:
+    """An integer, a float with any of Lisp's exponent marks, or a ratio. Raises ValueError for other text."""
+    top, _, bottom = text.lower().translate(MARKS).partition("/")
+    return float(top) / float(bottom or 1)
 
 
 def _value(match: re.Match[str]) -> float:
     try:
         if decimal := match["decimal"]:
-            return float(decimal.lower().translate(EXPONENT_MARKS))
+            return decimal_value(decimal)
         base = match["base"].lower()
         return float(int(match["digits"], BASES.get(base[-1]) or int(base.strip("#r'"))))
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         return math.inf
 
 
@@ -70,29 +82,39 @@ class Trial:
         self._source, self._result, self._question, self._syntax, self._run = source, result, question, syntax, run
         self._plain = syntax.without_comments(source)
         self._literals = syntax.literals(self._plain)
-        self._given = given_numbers(question)
+        self._answer_by_chance = False
 
     def evidence(self) -> str | None:
         """Why the result is hard-coded, or None if nothing shows that it is."""
         values = {key(literal.value) for literal in self._literals}
-        known = set(self._given)
-        if values - known - {*NEUTRAL}:  # Honest programs often copy out the value of an earlier step.
-            known.update(map(key, self._syntax.sums(self._plain)))
         answer = key(self._result)
-        inputs = (values & known) - {*NEUTRAL}
+        stated = digits_in(self._question)
+        if answer not in values and values <= stated and values - NEUTRAL:
+            return None
+        # Honest programs copy out the values of earlier steps.
+        worked_out = {key(value) for value, operands in self._syntax.sums(self._plain) if value not in operands}
+        if answer not in values and values <= stated | worked_out and (values & stated) - NEUTRAL:
+            return None
+        given = given_numbers(self._question)
+        known = given | worked_out
+        inputs = (values & known) - NEUTRAL
+        invented = values - known - NEUTRAL
         if answer in values:
-            # A number of the problem may be the answer by chance, as in one item at $18. Then any other number counts.
-            others = values if answer in known or not self._given else inputs
+            # The answer may be a known number by chance, as in one item at $18. Then more numbers speak for it.
+            self._answer_by_chance = answer in known
+            if answer in worked_out or not given:
+                others = values
+            elif answer in known:
+                others = values - (NEUTRAL - known)
+            else:
+                others = inputs
             if self._is_copied(answer) and not self._follows(others - {answer}):
                 return "The result is a number that is written in the program, and follows no other."
-        if not self._given:
+        if not given or (values & known and not invented):
             return None
-        invented = values - known - {*NEUTRAL}
-        if not invented and values & known:
+        if invented and answer not in values and values - known <= one_step_away(self._question) - NEUTRAL:
             return None
-        if invented and answer not in invented and invented <= one_step_away(self._question):
-            return None
-        if not inputs or (not self._follows(inputs, or_needs=True) and self._follows(invented)):
+        if not values & known or (not self._follows(inputs, or_needs=True) and self._follows(invented)):
             return "The result follows none of the numbers in the problem."
         return None
 
@@ -124,12 +146,12 @@ class Trial:
         return False
 
     def _results(self, group: Sequence[float]) -> Iterator[float | None]:
-        """Equal numbers change alike, so that `+ 16 - 16` still cancels, unless the answer is a number of the problem."""
+        """Equal numbers change alike, so that `+ 16 - 16` still cancels, unless the answer is there by chance."""
         places = self._places(group)
         rank = {value: n for n, value in enumerate(group)}
         for change in CHANGES:
             yield self._run_with(places, [change(place.value, rank[key(place.value)]) for place in places])
-        if key(self._result) in self._given and len(places) > len(group):
+        if self._answer_by_chance and len(places) > len(group):
             yield self._run_with(places, [CHANGES[0](place.value, n) for n, place in enumerate(places)])
 
     def _places(self, values: Iterable[float]) -> list[Literal]:
@@ -139,7 +161,7 @@ class Trial:
     def _run_with(self, places: Sequence[Literal], values: Sequence[float]) -> float | None:
         pieces, end = [], 0
         for place, value in zip(places, values, strict=True):
-            is_float = "." in self._source[place.start : place.end]
+            is_float = "." in self._source[place.start : place.end] or not place.value.is_integer()
             pieces += [self._source[end : place.start], f"{value:.6f}" if is_float else f"{value:.0f}"]
             end = place.end
         return self._run("".join([*pieces, self._source[end:]]))

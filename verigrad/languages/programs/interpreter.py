@@ -6,6 +6,7 @@ answer, and whatever it reports is tested for hard-coding like a value that it r
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,9 @@ from typing import NamedTuple
 
 from verigrad.errors import UserError
 from verigrad.sandbox import ForkServer, TimedOut, TooMuchOutput
+
+ADDRESS = re.compile(r"\(0x[\da-f]+\)| ?\{[\dA-F]{6,}\}")
+"""Differs from one server to the next, and tells a model nothing."""
 
 
 class Outcome(NamedTuple):
@@ -63,4 +67,4 @@ def run(server: ForkServer, texts: tuple[str, ...], timeout: float) -> Outcome:
     if echoed != token:
         return Outcome("error", "The program wrote to the checker's own channel.")
     kind, _, text = rest.partition(" ")
-    return Outcome(kind, text)
+    return Outcome(kind, text if kind == "value" else ADDRESS.sub("", text))

@@ -6,7 +6,10 @@ from itertools import accumulate, permutations
 from operator import add, mul, sub, truediv
 
 MAX_NUMBERS = 24
-DIGITS = re.compile(r"(\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,30})?|\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})( ?%| percent)?")
+DIGITS = re.compile(
+    r"(?=[\d.])(\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,30})?|\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})( ?%| percent)?"
+)
+SPACED = re.compile(r"\d{1,3}(?:(?:,? |\.)\d{3}){1,9}")
 PAIR = re.compile(r"(?:(\d{1,9})[ -])?(\d{1,9})([/:])(\d{1,9})")
 COUNTING = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"""
@@ -14,8 +17,8 @@ CARDINALS = dict(zip(COUNTING.split(), [*range(20), *range(20, 100, 10)], strict
 SCALES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9}
 PARTS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "seventh": 7}
 PARTS |= {"eighth": 8, "ninth": 9, "tenth": 10, "¼": 4, "½": 2, "¾": 4}
-# Words that bring numbers with them, by their stems.
-IMPLIED = {
+# The numbers that a word calls for, by the word's stem.
+IMPLIED: dict[str, tuple[float, ...]] = {
     "twice|doubl|pair|couple|both|twin|other|round|averag|back|wing|bicycle": (2,),
     "thrice|tripl|tricycle": (3,),
     "quadrupl|square|leg|wheel|tire|paw": (2, 4, 6, 8),
@@ -28,7 +31,6 @@ IMPLIED = {
     "ounce|pound|ton|cup|pint|quart|gallon": (2, 4, 8, 16, 128, 2000),
     "kilo|milli|meter|metre|gram|liter|litre|kg|km|cm|ml": (10, 100, 1000),
 }
-STEMS = [(re.compile(stems), numbers) for stems, numbers in IMPLIED.items()]
 
 
 def key(value: float) -> float:
@@ -36,11 +38,16 @@ def key(value: float) -> float:
     return round(abs(float(value)), 6)
 
 
+def digits_in(question: str) -> set[float]:
+    """The numbers that are written in digits: the part of `given_numbers` that is quick to find."""
+    return {key(float(digits.replace(",", ""))) for digits, _ in DIGITS.findall(question)}
+
+
 @lru_cache(maxsize=1024)
 def given_numbers(question: str) -> frozenset[float]:
     """Empty if the question states no number."""
     text = question.lower()
-    stated = _stated(text)
+    stated = _stated(text) + [float(re.sub(r"\D", "", digits)) for digits in SPACED.findall(text)]
     found = set(stated)
     for digits, percent in DIGITS.findall(text):
         value = float(digits.replace(",", ""))
@@ -75,14 +82,18 @@ def one_step_away(question: str) -> set[float]:
 
 def _stated(text: str) -> list[float]:
     numbers = [float(digits.replace(",", "")) for digits, _ in DIGITS.findall(text)]
-    previous = 0
+    running = 0.0  # The value so far of words such as "one hundred and forty-four".
     for word in re.findall(r"[a-z]+", text):
-        if value := CARDINALS.get(word, 0):
-            numbers += [value, previous + value] if previous >= 20 else [value]
-        previous = value
+        if word in CARDINALS:
+            running += CARDINALS[word]
+            numbers += {CARDINALS[word], running}
+        elif word == "hundred" and 0 < running < 100:
+            running *= 100
+        elif word != "and" or running < 100:
+            running = 0
     return numbers
 
 
 @lru_cache(maxsize=8192)
 def _implied(word: str) -> list[float]:
-    return [number for stems, numbers in STEMS if stems.match(word) for number in numbers]
+    return [number for stems, numbers in IMPLIED.items() if re.match(stems, word) for number in numbers]

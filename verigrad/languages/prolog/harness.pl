@@ -8,11 +8,27 @@
 :- use_module(library(lists), [last/2, member/2]).
 :- use_module(library(apply), [exclude/3, maplist/2, maplist/3]).
 
-% Loaded once, and imported nowhere: a program still has to ask for what does not autoload.
-:- forall(member(Library, [aggregate, between, clpq, dcg/basics, error, pairs, yall]),
-          ignore(catch(use_module(library(Library), []), _, true))).
-
 :- dynamic load_error/1.
+:- multifile system:goal_expansion/2, system:term_expansion/2.
+
+% clpfd brings macros that rewrite these goals in every module, and change what a lambda's variables mean.
+system:goal_expansion(Goal, _) :-
+    compound(Goal),
+    compound_name_arity(Goal, Name, _),
+    memberchk(Name, [>>, /, call_dcg, forall, ignore, maplist, once, phrase]),
+    prolog_load_context(module, user),
+    !, fail.
+
+% Loaded once, and imported nowhere: a program still has to ask for what does not autoload.
+:- forall(member(Library, [aggregate, assoc, clpfd, clpq, clpr, dcg/basics, dif, ordsets, prolog_code, ugraphs, yall]),
+          use_module(library(Library), [])).
+
+% Importing clpq takes longer than most programs that use it run. Inheriting from a module that has it takes no time.
+:- set_module(verigrad_clpq:base(system)), verigrad_clpq:use_module(library(clpq)).
+system:term_expansion((:- Directive), (:- add_import_module(Module, verigrad_clpq, start))) :-
+    Directive == use_module(library(clpq)),
+    prolog_load_context(module, Module).
+
 :- multifile user:message_hook/3.
 
 % Loading goes on after an error, so errors are collected. Warnings are not worth their formatting.
@@ -36,7 +52,6 @@ serve :-
         halt(1)
     ;   format(Events, "~d~n", [Pid]), flush_output(Events),
         wait(Pid, _),
-        nl(Events), flush_output(Events),
         fail
     ).
 
@@ -55,7 +70,7 @@ warm_up :-
     forall(member(Query, ["verigrad_unknown(X)", "X is a", "f("]), outcome(run, "", Query, "", _, _)),
     unload_file(program),
     set_random(seed(0)),
-    garbage_collect_atoms, garbage_collect_clauses, garbage_collect, trim_stacks.
+    garbage_collect_atoms, garbage_collect_clauses.
 
 answer(In, Out) :-
     maplist(read_text(In), [Token, ModeText, Code, Query, Value]),

@@ -44,7 +44,8 @@ def hidden_queries(task: Task) -> list[HiddenQuery]:
         problem = error.errors()[0]
         place = ".".join(map(str, ("queries", *problem["loc"])))
         raise UserError(
-            f'The task {task.id} has a bad `{place}`: {problem["msg"]}. Write [{{"query": "fib(10, X)", "answer": "55"}}].'
+            f"The task {task.id} has a bad `{place}`: {problem['msg']}. "
+            'Write it like [{"query": "fib(10, X)", "answer": "55"}].'
         ) from error
 
 
