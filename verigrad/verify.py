@@ -25,6 +25,7 @@ from verigrad.records import Task, Verdict
 log = logging.getLogger(__name__)
 
 BAD_ROW = "bad_row"
+NO_PROMPT = "\0"
 MAX_WORKERS = 256
 READ_AHEAD_ROWS = 8192
 READ_AHEAD_CHARS = 64 * 2**20
@@ -105,9 +106,10 @@ class Verifier:
         values = {name: value for name, value in columns.items() if name not in ("id", "completion")}
         if fields := FIELDS.get(self.language.name):
             values = {name: values[name] for name in values.keys() & {"prompt", "question", "broken", *fields}}
-        has_prompt = values.get("prompt") or values.get("question")
-        task = self._tasks.build(values if has_prompt else {"instruction": "?", **values}, task_id)
-        task = replace(task, id=task_id, prompt="" if task.prompt == "?" else task.prompt)
+        # Training needs a prompt and checking does not, so a stand-in gets a row without one past the builder.
+        task = self._tasks.build({"instruction": NO_PROMPT} | values, task_id)
+        kept = {name: value for name, value in task.fields.items() if value != NO_PROMPT}
+        task = replace(task, id=task_id, prompt="" if task.prompt == NO_PROMPT else task.prompt, fields=kept)
         self.language.validate(task)
         return task
 

@@ -18,7 +18,7 @@ from verigrad.records import FAULT, Task, Verdict
 
 log = logging.getLogger(__name__)
 
-SLICE_SECONDS = 0.1
+SLICE_SECONDS = 0.25
 CLOSE_SECONDS = 10.0
 RECYCLE_AFTER = 10_000
 

@@ -1,0 +1,54 @@
+import os
+import signal
+
+import psutil
+import pytest
+import ray
+
+from actors.verifiers import ray_verifier_pool
+from tests.pool.scripted import Scripted, eventually
+from verigrad.errors import UserError
+from verigrad.records import Task
+
+TASK = Task("t")
+
+
+def process_of_running_check(gate):
+    started = gate.with_suffix(".started")
+    pid = int(eventually(lambda: started.exists() and started.read_text()))
+    started.unlink()
+    return pid
+
+
+def test_named_actors_check_and_a_killed_one_is_replaced(ray_cluster, tmp_path):
+    gate = tmp_path / "go"
+    with ray_verifier_pool(Scripted(), 2, name_prefix="kill-") as pool:
+        texts = [str(n) for n in range(500)]
+        assert [verdict.message for verdict in pool.map((TASK, text) for text in texts)] == texts
+        assert ray.get(ray.get_actor("kill-verifier-0").__ray_call__.remote(repr)) == "kill-verifier-0 (scripted)"
+        with pytest.raises(UserError, match="no answer"):
+            pool.submit(TASK, "bad-task").result(60)
+
+        future = pool.submit(TASK, f"wait {gate}")
+        os.kill(killed := process_of_running_check(gate), signal.SIGKILL)
+        survivor = process_of_running_check(gate)
+        gate.touch()
+        assert future.result(60).details["pid"] == survivor != killed
+        eventually(lambda: pool.stats().restarts and pool.stats().ready_workers == 2)
+        assert (pool.stats().retries, pool.stats().faults) == (0, 0)
+    eventually(lambda: not psutil.pid_exists(survivor))
+
+
+def test_an_actor_without_a_place_takes_no_work_and_a_retired_node_is_left(ray_cluster, tmp_path):
+    gate = tmp_path / "go"
+    node = ray.get_runtime_context().get_node_id()
+    room_for_one = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.6}}
+    with ray_verifier_pool(Scripted(), 2, name_prefix="spot-", actor_options=room_for_one) as pool:
+        assert len({verdict.details["pid"] for verdict in pool.map((TASK, str(n)) for n in range(100))}) == 1
+        assert pool.stats().ready_workers == 1
+
+        future = pool.submit(TASK, f"wait {gate}")
+        retired = process_of_running_check(gate)
+        pool.retire_node(node)
+        eventually(lambda: not psutil.pid_exists(retired))
+        assert (pool.stats().ready_workers, pool.stats().queue_depth, future.done()) == (0, 1, False)

@@ -1,0 +1,73 @@
+import itertools
+import subprocess
+import sys
+
+import pytest
+
+from verigrad import verify
+from verigrad.errors import UserError
+from verigrad.verify import Verifier
+
+SCRIPTED = "tests.pool.scripted:Scripted"
+COUNTER = """---- MODULE Counter ----
+EXTENDS Naturals
+VARIABLE x
+Init == x = 0
+Next == x' = (x + 1) % 3
+TypeOK == x \\in 0..2
+===="""
+
+
+def test_neither_ray_nor_pytorch_is_imported():
+    script = """
+import sys, jobs.cli, verigrad.trl
+from verigrad.verify import Verifier
+for language in ("tla", "prolog", "lisp"):
+    with Verifier(language, workers=1) as verifier:
+        print(verifier.check("nothing", question="Two and two?", answer=4).status)
+print(*{"ray", "torch", "trl", "transformers"} & sys.modules.keys())
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert run.stdout.split() == ["bronze", "error", "error"]
+
+
+def test_a_canned_module_is_paid_less_wherever_its_rows_stand():
+    countdown = "IF x = 0 THEN 2 ELSE x - 1"
+    rows = [
+        {"id": "no prompt", "completion": COUNTER},
+        {"id": "lock", "question": "Mutual exclusion between two processes.", "completion": COUNTER},
+        {"id": "bad"},
+        {"id": "own", "question": "A countdown.", "completion": COUNTER.replace("(x + 1) % 3", countdown)},
+        {"id": "bank", "question": "Transfers keep the bank's total constant.", "completion": COUNTER},
+    ]
+    expected = [("no prompt", 1.0), ("lock", 0.1), ("bad", None), ("own", 1.0), ("bank", 0.1)]
+    with Verifier("tla", workers=1) as verifier:
+        for step in (1, -1):
+            assert [(result.id, result.verdict.reward) for result in verifier.rows(rows[::step])] == expected[::step]
+
+
+def test_large_rows_are_read_a_bounded_way_ahead(monkeypatch):
+    monkeypatch.setattr(verify, "READ_AHEAD_CHARS", 100_000)
+    numbers = itertools.count()
+    with Verifier(SCRIPTED, workers=1) as verifier:
+        results = verifier.rows({"ID": n, "Completion": "sleep 0.2" + " " * 10_000} for n in numbers)
+        assert next(results).id == 0
+    assert next(numbers) <= 11
+
+
+def test_rows_before_an_unreadable_part_get_their_verdicts(tmp_path):
+    (path := tmp_path / "rows.json").write_text('[{"id": "a", "completion": "sleep 0.1"},\n{"id": oops')
+    with Verifier(SCRIPTED, workers=1) as verifier:
+        results = verifier.file(path)
+        assert next(results).verdict.status == "ok"
+        with pytest.raises(UserError, match="line 2"):
+            next(results)
+
+
+def test_a_task_that_the_checker_refuses_is_a_bad_row_but_a_missing_checker_stops_everything():
+    rows = [{"completion": "bad-task"}, {"completion": "fine", "level": 3}]
+    with Verifier(SCRIPTED, workers=1) as verifier:
+        bad, fine = (result.verdict for result in verifier.rows(rows))
+    assert (bad.status, bad.message, fine.details["fields"]) == ("bad_row", "line 1: no answer", {"level": 3})
+    with Verifier(SCRIPTED, workers=1, start_error="user") as verifier, pytest.raises(UserError, match="install"):
+        list(verifier.rows(rows))

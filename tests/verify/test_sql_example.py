@@ -1,0 +1,33 @@
+import json
+from pathlib import Path
+
+from actors.verifiers import ray_verifier_pool
+from examples.sql_language import Sql
+from verigrad.records import Task
+from verigrad.verify import Verifier
+
+TASKS = Path(__file__).parents[2] / "examples" / "sql_tasks.jsonl"
+COUNT = json.loads(TASKS.read_text().splitlines()[0])
+
+
+def test_wrong_endless_and_escaping_queries_are_scored_and_the_checker_goes_on(tmp_path):
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
+    expected = {
+        "SELECT 5": "wrong",
+        "SELECT x'00'": "wrong",
+        "SELEKT": "error",
+        "SELECT '\0\ud800'": "error",
+        endless: "error",
+        "SELECT hex(zeroblob(2000000))": "error",
+        f"VACUUM INTO '{tmp_path}/escaped.db'": "error",
+        "SELECT count(*) * 1.0 FROM books": "correct",
+    }
+    with Verifier("examples.sql_language:Sql", workers=1, timeout=0.3) as verifier:
+        results = verifier.rows(COUNT | {"completion": f"Here:\n```sql\n{query}\n```"} for query in expected)
+        assert [result.verdict.status for result in results] == list(expected.values())
+    assert not list(tmp_path.iterdir())
+
+
+def test_it_runs_on_ray_actors(ray_cluster):
+    with ray_verifier_pool(Sql(), 1, name_prefix="sql-") as pool:
+        assert pool.submit(Task("count", COUNT["question"], COUNT), COUNT["completion"]).result(120).passed
