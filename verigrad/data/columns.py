@@ -26,7 +26,7 @@ FIELDS = {
     "tla": {
         "config": ("config", "cfg"),
         "variables": ("variables",),
-        "reference": ("reference",),
+        "reference": ("reference", "repaired_spec", "spec"),
         "modules": ("modules", "aux_modules"),
     },
     "prolog": {"answer": ("answer",), "queries": ("queries",)},

@@ -66,9 +66,10 @@ def read_rows(path: str | Path, expected: Collection[str] = ()) -> Iterator[Row 
 
 
 def read_text(path: Path) -> str:
+    """Without white space at the ends of its lines, or around it."""
     try:
         with _open(path) as file:
-            return "".join(_lines(path, file))
+            return "\n".join(map(str.rstrip, _lines(path, file))).strip()
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
 
@@ -106,7 +107,9 @@ def _jsonl_rows(lines: Iterable[str]) -> Iterator[Row | BadRow]:
             try:
                 yield _row(number, json.loads(text))
             except (ValueError, RecursionError) as error:
-                yield BadRow(number, f"{_not_json(error)}; JSONL holds one object a line")
+                yield BadRow(
+                    number, f"{_not_json(error)}; JSONL holds one object a line, and a list belongs in a .json file"
+                )
 
 
 def _not_json(error: Exception) -> str:

@@ -5,6 +5,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
+from unicodedata import normalize
 from zlib import crc32
 
 from verigrad.languages.tla.extract import HEADER, without_comments
@@ -15,14 +16,18 @@ MAX_CANDIDATES = 16
 """Texts listed under one shingle. It bounds the work for a query, however alike the indexed texts are."""
 
 
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).casefold()
+
+
 def fingerprint(text: str) -> bytes:
     """Equal for texts that differ only in letter case and white space."""
-    return blake2b("".join(text.casefold().split()).encode(errors="replace"), digest_size=12).digest()
+    return blake2b("".join(_folded(text).split()).encode(errors="replace"), digest_size=12).digest()
 
 
 def shingles(text: str) -> set[int]:
     # CRCs, since Python's own hash of a string differs between runs, and a resumed run must keep the same tasks.
-    words = list(map(crc32, WORD.findall(text.casefold().encode(errors="replace"))))
+    words = list(map(crc32, WORD.findall(_folded(text).encode(errors="replace"))))
     return set(map(hash, zip(words, words[1:], words[2:], strict=False)))
 
 

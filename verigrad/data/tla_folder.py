@@ -52,7 +52,7 @@ def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
         return {path.stem: path for path in paths if path.suffix.lower() in suffixes and path.is_file()}
 
     files, descriptions = having(".tla"), having(".md", ".txt")
-    texts = {name: read_text(path).strip() for name, path in files.items()}
+    texts = {name: read_text(path) for name, path in files.items()}
     if headless := [files[name] for name, text in texts.items() if not HEADER.search(text)]:
         raise UserError(f"{headless[0]} has no line such as ---- MODULE {headless[0].stem} ----. Add one.")
     imported = set[str]().union(*map(imports, texts.values()))
@@ -64,13 +64,13 @@ def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
         named = config or files[name]
         described = descriptions.get(named.stem) or descriptions.get(name)
         comment = max(map(_opening_comment, used.values()), key=len)
-        prompt = read_text(described).strip() if described else comment
+        prompt = read_text(described) if described else comment
         if not prompt:
             log.warning("%s has no description. Add an opening comment, or a file %s.md.", files[name], name)
             prompt = f"The module {name}."
         fields = {
             "reference": texts[name],
-            "config": read_text(config).strip() if config else None,
+            "config": read_text(config) if config else None,
             "modules": {other: text for other, text in used.items() if other != name},
             # Imported modules may declare more variables than this one shows.
             "variables": None if len(used) > 1 else _variables(texts[name]),
