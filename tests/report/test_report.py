@@ -39,8 +39,16 @@ def test_a_range_of_steps_narrows_samples_and_errors(reader):
     assert survey(reader.sample_tables(), limit=0).shown == []
 
 
-def test_error_kinds_keep_primes_and_digits_in_names():
-    assert error_kind("x1' and y' differ\n  in module Foo at 12\nState 1") == "x1' and y' differ in module … at …"
+@pytest.mark.parametrize(
+    ("message", "kind"),
+    [
+        ("x1' and y' differ in module Foo at 12\n1. Init: x1 = 0", "x1' and y' differ in module … at …"),
+        ("Parse error. Line 5: Next == x' = floor(x)\nUnknown operator: `floor'.", "Parse error. Unknown operator: …."),
+        ("Cannot compare integer 0 with non-integer: {0, 1}", "Cannot compare integer … with non-integer"),
+    ],
+)
+def test_error_kinds_leave_out_what_is_particular_to_one_completion(message, kind):
+    assert error_kind(message) == kind
 
 
 def test_huge_text_is_cut_and_says_so(tmp_path):

@@ -31,7 +31,8 @@ function showSample(sample, button) {
   if (!sample) return byId("sample").replaceChildren("No sample in this page matches.");
   const facts = [
     sample.run, `${sample.stage} step ${sample.step}`, sample.passed ? "passed" : "not passed",
-    `reward ${sample.reward ?? "none"}`, `${sample.tokens} tokens`, `weights ${sample.weight_version}`,
+    `reward ${sample.reward ?? "none"}`, `weights ${sample.weight_version}`,
+    ...(sample.tokens === null ? [] : [`${sample.tokens} tokens`]),
     ...(sample.finish_reason === "length" ? ["cut off"] : []),
   ];
   const diff = sample.diff?.map((line) => element({ "+": "ins", "-": "del" }[line[0]] ?? "span", line));
@@ -78,7 +79,7 @@ for (const sample of samples) {
   sample.kind = sample.diff ? "repair" : "fresh";
   sample.searchable = [sample.task_id, sample.prompt, sample.completion, sample.message, sample.error].join("\n").toLowerCase();
 }
-samples.sort((a, b) => b.step - a.step);
+samples.reverse();
 for (const name of CHOICES) {
   const values = [...new Set(samples.map((sample) => sample[name]))].filter(Boolean).sort();
   filters[name].append(...values.map((value) => new Option(value, value)));

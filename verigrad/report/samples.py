@@ -19,7 +19,9 @@ MAX_TEXT = 20_000
 MAX_DIFF_LINES = 600
 MAX_ERROR_KINDS = 20_000
 ERRORS_SHOWN = 12
-_PARTICULARS = re.compile(r"""(?<!\w)(["'`])[^"'`\n]{1,80}["'`]|(?<=module )\w+|(?<![A-Za-z\d])-?\d+(?:\.\d+)?""")
+_QUOTED_SOURCE = re.compile(r"\bLine \d+(?: of \w+)?: .*\n")
+_DETAIL = re.compile(r"(?<=.{30}): .*")
+_PARTICULARS = re.compile(r"""(?<!\w)(["'`])[^"'`\n]{1,80}["'`]|(?<=module )[A-Z]\w*|(?<![A-Za-z\d])-?\d+(?:\.\d+)?""")
 
 
 @dataclass
@@ -62,8 +64,9 @@ def survey(tables: Iterable[pa.Table], limit: int, steps: range | None = None) -
 
 @lru_cache(4096)
 def error_kind(message: str) -> str:
-    """The start of a message without its numbers and quoted names, so that like errors count together."""
-    return _PARTICULARS.sub("…", " ".join(" ".join(message.strip().splitlines()[:2]).split()))[:200]
+    """A message's first clause without quoted source, names or numbers, so that like errors count together."""
+    first_line = _QUOTED_SOURCE.sub("", message).strip().partition("\n")[0]
+    return _PARTICULARS.sub("…", _DETAIL.sub("", " ".join(first_line.split())))[:200]
 
 
 def _for_display(row: Row) -> Row:

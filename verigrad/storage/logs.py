@@ -4,6 +4,8 @@ import json
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -41,6 +43,7 @@ SCHEMAS = {
     ),
     TASKS: pa.schema({"stage": _TEXT, "step": _INT, "draw": _INT, "task_id": _TEXT, "outcome": _TEXT, "reason": _TEXT}),
 }
+READS_AT_ONCE = 8
 REWRITE_BYTES_PER_S = 100_000
 """S3 cannot append, so a growing file is rewritten: less often as it grows, to stay under this rate."""
 
@@ -146,14 +149,19 @@ def read_rows(store: Store, key: str) -> list[Row]:
 
 
 def read_tables(store: Store, folder: str) -> Iterator[pa.Table]:
-    for _, key in numbered(store, folder):
-        try:
-            data = store.read(key)
-        except FileNotFoundError:  # A resuming driver rewound it meanwhile.
-            continue
-        try:
-            table = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read(use_threads=False)
-        except (pa.ArrowException, OSError) as error:
-            log.warning("Skipping %s/%s, which is DAMAGED: %s", store.url, key, error)
-        else:
-            yield table
+    keys = [key for _, key in numbered(store, folder)]
+    at_once = 1 if isinstance(store, FolderStore) else READS_AT_ONCE
+    with ThreadPoolExecutor(at_once) as pool:
+        for start in range(0, len(keys), READS_AT_ONCE):
+            yield from filter(None, pool.map(partial(_read_table, store), keys[start : start + READS_AT_ONCE]))
+
+
+def _read_table(store: Store, key: str) -> pa.Table | None:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(store.read(key)), page_checksum_verification=True)
+        return file.read(use_threads=False)
+    except FileNotFoundError:  # A resuming driver rewound it meanwhile.
+        return None
+    except (pa.ArrowException, OSError) as error:
+        log.warning("Skipping %s/%s, which is DAMAGED: %s", store.url, key, error)
+        return None

@@ -1,0 +1,97 @@
+import json
+import os
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+import jsonschema
+import pytest
+import ray
+import yaml
+
+from cluster.spot import CLOUDS, LABEL
+
+ROOT = Path(__file__).parents[2]
+LAUNCHER = yaml.safe_load((ROOT / "ray_config.yaml").read_text())
+RAYJOB = yaml.safe_load((ROOT / "cluster/rayjob.yaml").read_text())
+CLUSTER = RAYJOB["spec"]["rayClusterSpec"]
+
+# The commoner fields of KubeRay 1.7's types.
+GROUP_FIELDS = {"template", "rayStartParams", "labels", "resources"}
+KUBERAY_FIELDS = {
+    "job": {"entrypoint", "rayClusterSpec", "runtimeEnvYAML", "backoffLimit", "activeDeadlineSeconds"}
+    | {"shutdownAfterJobFinishes", "ttlSecondsAfterFinished", "submissionMode", "submitterPodTemplate"},
+    "cluster": {"rayVersion", "authOptions", "enableInTreeAutoscaling", "autoscalerOptions"}
+    | {"headGroupSpec", "workerGroupSpecs"},
+    "head": GROUP_FIELDS | {"serviceType", "enableIngress"},
+    "worker": GROUP_FIELDS | {"groupName", "replicas", "minReplicas", "maxReplicas", "numOfHosts"},
+}
+
+
+def container(group):
+    return group["template"]["spec"]["containers"][0]
+
+
+def test_the_launcher_file_fits_rays_own_schema():
+    schema = json.loads((Path(ray.__file__).parent / "autoscaler/ray-schema.json").read_text())
+    jsonschema.validate(LAUNCHER, schema)
+
+
+def test_the_launcher_has_a_closed_on_demand_head_and_watched_spot_workers_with_roles():
+    resources = yaml.safe_load((ROOT / "cluster/aws-roles.yaml").read_text())["Resources"].values()
+    profiles = {resource["Properties"].get("InstanceProfileName") for resource in resources}
+    for name, node_type in LAUNCHER["available_node_types"].items():
+        assert node_type["node_config"]["IamInstanceProfile"]["Name"] in profiles
+        assert ("InstanceMarketOptions" in node_type["node_config"]) == (name != LAUNCHER["head_node_type"])
+    [head], [worker] = LAUNCHER["head_start_ray_commands"], LAUNCHER["worker_start_ray_commands"]
+    assert LAUNCHER["auth_mode"] == "token" and "security_group" not in LAUNCHER["provider"]
+    assert "--dashboard-host=127.0.0.1" in head
+    assert f"--labels={LABEL}=" in worker and "VERIGRAD_SPOT=aws" in worker
+
+
+def test_the_rayjob_uses_kuberays_field_names_and_this_ray():
+    parts = [("job", RAYJOB["spec"]), ("cluster", CLUSTER), ("head", CLUSTER["headGroupSpec"])]
+    for kind, part in parts + [("worker", group) for group in CLUSTER["workerGroupSpecs"]]:
+        assert set(part) <= KUBERAY_FIELDS[kind]
+    assert (CLUSTER["rayVersion"], CLUSTER["authOptions"]) == (ray.__version__, {"mode": "token"})
+    for group in CLUSTER["workerGroupSpecs"]:
+        environment = {each["name"]: each["value"] for each in container(group)["env"]}
+        assert LABEL in group["labels"] and environment["VERIGRAD_SPOT"] in CLOUDS
+
+
+def test_each_head_is_told_how_many_gpus_its_autoscaler_can_add():
+    node_types = LAUNCHER["available_node_types"].values()
+    gpus = sum(each["resources"].get("GPU", 0) * each.get("max_workers", 0) for each in node_types)
+    assert f"VERIGRAD_AUTOSCALER_GPUS={gpus} " in LAUNCHER["head_start_ray_commands"][0]
+    gpus = sum(
+        int(container(group)["resources"]["limits"].get("nvidia.com/gpu", 0)) * group["maxReplicas"]
+        for group in CLUSTER["workerGroupSpecs"]
+    )
+    assert {"name": "VERIGRAD_AUTOSCALER_GPUS", "value": str(gpus)} in container(CLUSTER["headGroupSpec"])["env"]
+
+
+def closed(schema):
+    """Kubernetes drops unknown fields silently; this makes them errors."""
+    if "properties" in schema:
+        properties = {name: closed(part) for name, part in schema["properties"].items()}
+        return schema | {"properties": properties, "additionalProperties": False}
+    return schema | {"items": closed(schema["items"])} if "items" in schema else schema
+
+
+@pytest.mark.skipif("KUBERAY_CRD" not in os.environ, reason="set KUBERAY_CRD to KubeRay's ray.io_rayjobs.yaml")
+def test_the_rayjob_fits_kuberays_whole_definition():
+    versions = yaml.load(Path(os.environ["KUBERAY_CRD"]).read_text(), yaml.CSafeLoader)["spec"]["versions"]
+    [schema] = [closed(version["schema"]["openAPIV3Schema"]) for version in versions if version["name"] == "v1"]
+    jsonschema.validate(RAYJOB, schema)
+    cluster = schema["properties"]["spec"]["properties"]["rayClusterSpec"]
+    head, workers = (cluster["properties"][name] for name in ("headGroupSpec", "workerGroupSpecs"))
+    types = {"job": schema["properties"]["spec"], "cluster": cluster, "head": head, "worker": workers["items"]}
+    assert all(names <= set(types[kind]["properties"]) for kind, names in KUBERAY_FIELDS.items())
+
+
+@pytest.mark.parametrize("name", ["ray_config.yaml", "cluster/Dockerfile"])
+def test_node_set_up_names_scripts_and_modules_that_exist(name):
+    text = (ROOT / name).read_text()
+    scripts, modules = re.findall(r"scripts/[\w-]+\.sh", text), re.findall(r"-m (verigrad[\w.]+)", text)
+    assert scripts and all(os.access(ROOT / script, os.X_OK) for script in scripts)
+    assert modules and all(map(find_spec, modules))
