@@ -1,6 +1,5 @@
 """Gives a completion its tier, and the tier that it is paid as."""
 
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from verigrad.errors import UserError
-from verigrad.languages.tla import payment
+from verigrad.languages.tla import payment, repair
 from verigrad.languages.tla.extract import HEADER, Answer, clean, extract, imports, needed, whole_file
 from verigrad.languages.tla.jar import Jar
 from verigrad.languages.tla.model import STANDARD_MODULES, Model, Outline, Run
@@ -22,7 +21,7 @@ from verigrad.sandbox import ChildDied, LimitExceeded
 ALL_MUTANTS = 200
 MAX_SLOW_MUTANTS = 3
 MAX_NAME = 200
-UNREAD = Outline(parses=False, variables=[], invariants={}, digests={}, steering=[])
+OUTLINE_SECONDS = 3.0
 
 
 @dataclass
@@ -137,7 +136,9 @@ class TlaChecker:
                 )
         found.details["invariant_mutant_killed"] = published
         if not run["invariants"]:
-            found.limits.append(("silver", "No invariant says anything about the variables. Define one, such as TypeOK."))
+            found.limits.append(
+                ("silver", "No invariant says anything about the variables. Define one, such as TypeOK.")
+            )
         if not run["moves"]:
             found.limits.append(("silver", "No step changes the state: Init or Next allows too little."))
         if run["steering"]:
@@ -151,31 +152,29 @@ class TlaChecker:
 
     def _kills_mutant(self, found: Judgement, model: Model, only: str | None = None) -> bool:
         """Whether a mutant of the behaviour violates an invariant, or the one named."""
-        options = self._options
+        is_survey = self._options.all_mutants and not only
         # One invariant alone is hit by fewer mutants, so it gets more.
-        counted = options.max_mutants * (3 if only else 1)
-        is_survey = options.all_mutants and not only
-        try:
-            mutants = self._session.ask(
-                "mutants", model, max(2 * counted, is_survey * ALL_MUTANTS), seconds=options.timeout
-            )
-        except LimitExceeded:
-            return False
-        results: list[str] = []
-        steps = steps_for_mutants(found.run, counted)
-        for index in range(len(mutants)):
-            if index == counted:
-                steps = steps_for_mutants(found.run, len(mutants))
+        limit = max(self._options.max_mutants * (3 if only else 1), ALL_MUTANTS if is_survey else 0)
+        mutants: list[dict[str, Any]] = []
+        with suppress(LimitExceeded):
+            mutants = self._session.ask("mutants", model, 2 * limit, seconds=self._options.timeout)
+        steps = steps_for_mutants(found.run, min(limit, len(mutants)))
+        results: list[tuple[dict[str, Any], str]] = []
+        for index, mutant in enumerate(mutants):
             try:
                 arguments = (model, index, steps, MUTANT_SECONDS, only)
-                results.append(self._session.ask("try_mutant", *arguments, seconds=MUTANT_SECONDS))
+                result = self._session.ask("try_mutant", *arguments, seconds=MUTANT_SECONDS)
             except LimitExceeded:
-                results.append("timeout")
-            if (results[-1] == "killed" and not is_survey) or results.count("timeout") == MAX_SLOW_MUTANTS:
+                result = "timeout"
+            if result == "killed" and not is_survey:
+                return True
+            if result != "invalid":
+                results.append((mutant, result))
+            if len(results) == limit or sum(result == "timeout" for _, result in results) == MAX_SLOW_MUTANTS:
                 break
         if is_survey:
-            found.details |= _survey(mutants, results)
-        return "killed" in results[:counted]
+            found.details |= _survey(results)
+        return any(result == "killed" for _, result in results)
 
     def _test_faithfulness(self, found: Judgement, model: Model, wanted: Fields, reference: Reference | None) -> None:
         if wanted.variables and found.run["variables"] != sorted(set(wanted.variables)):
@@ -198,21 +197,19 @@ class TlaChecker:
 
     def _check_repair(self, found: Judgement, model: Model, broken: Outline, wanted: Fields) -> None:
         repaired = self._outline(model)
-        if lost := payment.dropped(broken, repaired, wanted.variables):
+        if lost := repair.dropped(broken, repaired, wanted.variables):
             found.limits.append(("silver", f"The repair must keep {', '.join(lost)}."))
-        for name in payment.changed(broken, repaired):
+        for name in repair.changed(broken, repaired):
             if found.paid_as != "diamond":
                 break
-            if payment.copies_another(name, broken, repaired) or not self._kills_mutant(found, model, only=name):
+            if repair.copies_another(name, broken, repaired) or not self._kills_mutant(found, model, only=name):
                 found.limits.append(("gold", f"The repair changed {name}, which now catches no fault by itself."))
 
     def _start(self, wanted: Fields, broken: str) -> Start:
         key = digest(wanted, broken)
         if key not in self._starts:
             found = self._judge(wanted, broken)
-            # A module without its last line still shows what its invariants were.
-            model = found.model or ((answer := whole_file(broken[:MAX_CHARACTERS])) and _model(answer, wanted))
-            outline = self._outline(model) if model else UNREAD
+            outline = self._outline(found.model) if found.model else repair.unread_outline(broken[:MAX_CHARACTERS])
             self._starts[key] = Start(found.paid_as, outline, found.details.get("behaviour", []))
         return self._starts[key]
 
@@ -247,9 +244,9 @@ class TlaChecker:
 
     def _outline(self, model: Model) -> Outline:
         try:
-            return self._session.ask("outline", model, seconds=MUTANT_SECONDS)
+            return self._session.ask("outline", model, seconds=OUTLINE_SECONDS)
         except LimitExceeded:
-            return UNREAD
+            return repair.unread_outline("")
 
     def _seconds(self, wanted: Fields) -> float:
         is_default = "timeout" not in self._options.model_fields_set
@@ -276,16 +273,15 @@ def _rejected(message: str) -> Judgement:
     return Judgement("bronze", Run(outcome="parse error", message=message, distinct_states=None))
 
 
-def _survey(mutants: list[dict[str, Any]], results: list[str]) -> dict[str, Any]:
-    counts = Counter(results)
-    tried = len(results) - counts["invalid"]
+def _survey(results: list[tuple[dict[str, Any], str]]) -> dict[str, Any]:
     survivors = [
-        mutant for mutant, result in zip(mutants, results, strict=False) if result not in ("killed", "invalid")
+        mutant if result == "survived" else mutant | {"cut_short": True}
+        for mutant, result in results
+        if result != "killed"
     ]
     return {
-        "mutants": tried,
-        "mutants_cut_short": counts["cut"] + counts["timeout"],
-        "kill_rate": counts["killed"] / tried if tried else None,
+        "mutants": len(results),
+        "kill_rate": (len(results) - len(survivors)) / len(results) if results else None,
         "surviving_mutants": sorted(survivors, key=lambda mutant: (mutant.get("module", ""), mutant["line"])),
     }
 

@@ -1,6 +1,7 @@
 """Reads TLC configurations, and derives one where the task has none."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from verigrad.languages.tla.extract import without_comments
@@ -40,7 +41,8 @@ class Config:
         return "\n".join(lines + [f"CONSTANT {name} {value}" for name, value in self.constants.items()]) + "\n"
 
 
-def read(source: str) -> Config:
+def read(source: str, defined: Container[str] | None = None) -> Config:
+    """Given the `defined` names, any other word in a list of invariants is taken for the start of prose."""
     config, section = Config(), None
     tokens = TOKEN.findall(without_comments(source))
     position = 0
@@ -51,9 +53,14 @@ def read(source: str) -> Config:
         elif token == "`":  # A fence ends the configuration; prose may follow.
             section = None
         elif section == "CONSTANT" and token in ("=", "<-"):
-            name, (value, position) = tokens[position - 2], _value(tokens, position)
+            name = tokens[position - 2]
+            if tokens[position : position + 3 : 2] == ["[", "]"]:  # Name <- [Module] Other
+                position += 3
+            value, position = _value(tokens, position)
             if value:
                 config.constants[name] = f"{token} {value}"
+        elif section == "INVARIANT" and defined is not None and token != "," and token not in defined:
+            section = None
         elif section and section != "CONSTANT" and ATOM.fullmatch(token):
             config.sections.setdefault(section, []).append(token)
     return config

@@ -18,7 +18,7 @@ MAX_TRIES = 2000
 class Derivation:
     def __init__(self, tlc: Tlc, model: Model, syntax: Syntax) -> None:
         self._tlc, self._model, self._syntax = tlc, model, syntax
-        written = config.read(model.written)
+        written = config.read(model.written, syntax.definitions)
         declared = {*syntax.constants, *syntax.constant_operators}
         self._given = {name: value for name, value in (written.constants | model.constants).items() if name in declared}
         self._candidates = config.invariants(syntax, written)

@@ -40,25 +40,22 @@ class Run(TypedDict, total=False):
     moves: bool
 
 
-class Invariant(TypedDict):
-    digest: str
-    variables: list[str]
-
-
 class Outline(TypedDict):
-    """What a repair must keep."""
+    """What a repair must keep. Only `texts` is filled for a module that does not parse."""
 
     parses: bool
     variables: list[str]
-    invariants: dict[str, Invariant]
-    """The checked invariants, and the named predicates that they are conjunctions of."""
+    invariants: dict[str, list[str]]
+    """The checked invariants and the named predicates that they are conjunctions of, each with all that it uses."""
     digests: dict[str, str]
-    """Of every definition that could be read."""
+    """Of each definition's syntax tree, with those that it uses."""
+    texts: dict[str, str]
+    """Of each definition's own text."""
     steering: list[str]
 
 
 class Graph(TypedDict):
-    states: list[str]
+    states: list[Any]
     initial: list[int]
     steps: list[list[int]]
     """The other states that follow each state. Shorter than `states` if the search was cut."""

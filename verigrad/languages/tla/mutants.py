@@ -25,12 +25,18 @@ from verigrad.languages.tla.syntax import (
 
 MAX_PER_KIND = 500
 RELATIONS = {
-    "lt": ["<=", ">="], "leq": ["<", ">"], "gt": [">=", "<="], "geq": [">", "<"],
-    "eq": ["#"], "neq": ["="], "in": ["\\notin"], "notin": ["\\in"],
+    "lt": ["<=", ">="],
+    "leq": ["<", ">"],
+    "gt": [">=", "<="],
+    "geq": [">", "<"],
+    "eq": ["#"],
+    "neq": ["="],
+    "in": ["\\notin"],
+    "notin": ["\\in"],
 }
 OPERATORS = {"plus": "-", "minus": "+", "mul": "+", "mod": "+", "div": "*", "cup": "\\", "setminus": "\\cup"}
 OPERATORS |= {"cap": "\\cup"}
-KINDS = ("value", "guard", "number", "operator", "relation", "update", "condition", "bound")
+KINDS = ("value", "guard", "number", "operator", "relation", "update", "condition", "bound", "foreign")
 """In the order in which they take turns."""
 LAST_KINDS = ("fixed", "comparison")
 """Changes to constant sets and to what a guard compares with, which seldom reach new states."""
@@ -124,6 +130,13 @@ def _changes(syntax: Syntax, definition: Definition, is_init: bool) -> Iterator[
                 yield "relation", Mutant(module, operands[1], symbol, shown=node)
         elif operator in OPERATORS:
             yield "operator", Mutant(module, operands[1], OPERATORS[operator], shown=node)
+
+        is_stored = operator in ("finite_set_literal", "except_update", "function_literal") or assigns
+        if is_stored and operator != "in" and node.id not in compared:
+            if not operands:
+                yield "foreign", Mutant(module, node, "{0}", shown=shown)
+            elif operands[-1].type == "identifier_ref" and text(operands[-1]) not in syntax.variables:
+                yield "foreign", Mutant(module, operands[-1], "0", shown=node)
 
         if operator in ARITHMETIC | ORDERS or (assigns and operator == "eq"):
             for operand in operands[-1:]:

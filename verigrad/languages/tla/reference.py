@@ -81,7 +81,9 @@ class Reference:
 
     @cached_property
     def _bad_states(self) -> list[State]:
-        count = len(self._session.ask("mutants", self._model, MAX_MUTANTS, seconds=SECONDS))
+        count = 0
+        with suppress(LimitExceeded):
+            count = len(self._session.ask("mutants", self._model, MAX_MUTANTS, seconds=SECONDS))
         steps, ranked = steps_for_mutants(self._run, count), []
         for index in range(count if self._run["invariants"] else 0):
             with suppress(LimitExceeded):

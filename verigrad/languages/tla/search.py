@@ -104,8 +104,11 @@ class Reader:
     def plain(self, state: Any) -> State:
         return {name: self._read(state.lookup(key))[0] for name, key in self._names.items()}
 
+    def texts(self, state: Any) -> list[str]:
+        return [self._read(state.lookup(key))[1] for key in self._names.values()]
+
     def show(self, state: Any) -> str:
-        return " /\\ ".join(f"{name} = {self._read(state.lookup(key))[1]}" for name, key in self._names.items())
+        return " /\\ ".join(f"{name} = {text}" for name, text in zip(self._names, self.texts(state), strict=True))
 
     def rebuild(self, state: State) -> Any:
         built = java("tlc2.tool.TLCState").Empty.createEmpty()

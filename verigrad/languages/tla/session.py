@@ -28,7 +28,7 @@ TypeOK == x \\in Seq({"a", "b"})
 
 
 class OutOfMemory(LimitExceeded):
-    """The model filled the JVM's heap, or made an answer too large to return."""
+    """The model filled the JVM's heap, or made a value too large or too deeply nested to read."""
 
 
 class Session:
@@ -46,8 +46,10 @@ class Session:
             self._start()
         try:
             return self._child.call(request, *arguments, timeout=seconds + GRACE_SECONDS)
-        except FunctionError:
+        except FunctionError as error:
             self._child.close()
+            if str(error).strip().rpartition("\n")[2].startswith(("RecursionError", "MemoryError")):
+                raise OutOfMemory from None
             raise
         except TooMuchOutput:
             raise OutOfMemory from None

@@ -1,20 +1,32 @@
 """Digests of a behaviour that no renaming of variables, definitions or values changes."""
 
+import re
+from collections import Counter
+
 from verigrad.languages.tla.config import Config
-from verigrad.languages.tla.model import Graph, Run
+from verigrad.languages.tla.model import Graph
 from verigrad.languages.tla.syntax import ACTION, Syntax, digest
 
 MAX_STEPS = 5000
 """A larger graph is known by its size alone."""
 ROUNDS = 4
+NAME = re.compile(r'"(?:[^"\\]|\\.)*"|\b(?!TRUE\b|FALSE\b)\d*[A-Za-z_]\w*')
+TOKEN = re.compile(r"\w+|\S")
 
 
-def of_states(graph: Graph | None, run: Run) -> str:
-    """The state graph without its values, by colour refinement. Rewriting the module does not change it."""
-    if graph is None:
-        return digest(run["distinct_states"], run["steps"])
+def of_states(graph: Graph) -> str:
+    """By colour refinement of a graph whose states are lists of values. Rewriting the module does not change it."""
+    # Variables that never change are padding.
+    columns = [column for column in zip(*graph["states"], strict=True) if len(set(column)) > 1]
+    labels = [
+        sorted(sorted(TOKEN.findall(NAME.sub("_", value))) for value in state) for state in zip(*columns, strict=True)
+    ]
+    labels = labels or [[] for _ in graph["states"]]
     initial = set(graph["initial"])
-    colours = [int(number in initial) for number in range(len(graph["states"]))]
+    # Refinement alone cannot see that a step can be undone, which is all that tells a stack from a queue.
+    steps = {(number, other) for number, following in enumerate(graph["steps"]) for other in following}
+    undone = Counter(number for number, other in steps if (other, number) in steps)
+    colours = [int(digest(label, n in initial, undone[n]), 16) for n, label in enumerate(labels)]
     for _ in range(ROUNDS):
         before: list[list[int]] = [[] for _ in colours]
         for number, following in enumerate(graph["steps"]):

@@ -5,6 +5,7 @@ Every request carries its model, so a new worker can go on where a killed one st
 
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -13,10 +14,11 @@ from typing import Any
 from verigrad.languages.tla import config, explain, signature
 from verigrad.languages.tla.derive import Derivation
 from verigrad.languages.tla.java import java
-from verigrad.languages.tla.model import Graph, Invariant, Model, Outline, Run, State
+from verigrad.languages.tla.model import Graph, Model, Outline, Run, State
 from verigrad.languages.tla.mutants import Mutant, of_behaviour, of_invariants
+from verigrad.languages.tla.repair import unread_outline
 from verigrad.languages.tla.search import Judge, OutOfTime, Reader, Search, root_module
-from verigrad.languages.tla.syntax import Syntax
+from verigrad.languages.tla.syntax import Syntax, digest
 from verigrad.languages.tla.tlc import Failure, Tlc
 
 STEERING = re.compile(r"TLCSet|TLCGet|JavaTime|RandomElement")
@@ -88,17 +90,15 @@ class Worker:
     def outline(self, model: Model) -> Outline:
         self._tlc.reset()
         self._last = Loaded(self._tlc, model)
-        syntax, found = self._last.syntax, Outline(parses=False, variables=[], invariants={}, digests={}, steering=[])
-        found["digests"] = syntax.digests
+        found = unread_outline(model.modules[model.root])
         with suppress(Failure):
             modules = self._tlc.parse(model)
-            found["parses"], found["variables"] = True, _variables(modules.getRootModule())
-            found["steering"] = _steering(model, modules)
+            syntax, variables = self._last.syntax, _variables(modules.getRootModule())
+            found.update(parses=True, variables=variables, digests=syntax.digests, steering=_steering(model, modules))
             settings = Derivation(self._tlc, model, syntax).config if model.config is None else self._last.config
             for name in syntax.with_conjuncts(settings.invariants):
-                used = {used for definition in syntax.reach([name]) for used in definition.uses}
-                variables = [variable for variable in found["variables"] if variable in used]
-                found["invariants"][name] = Invariant(digest=syntax.digests[name], variables=variables)
+                uses = {name, *(used for definition in syntax.reach([name]) for used in definition.uses)}
+                found["invariants"][name] = sorted(uses)
         return found
 
     def kills_invariant_mutant(self, model: Model, invariants: list[str], max_steps: int) -> bool:
@@ -151,14 +151,15 @@ class Worker:
 
     def graph(self, model: Model, max_steps: int, max_states: float = float("inf")) -> Graph:
         loaded = self._loaded(model)
-        return _graph(Search(loaded.tool, max_steps, max_states=max_states, exact=True), loaded.reader)
+        return _graph(Search(loaded.tool, max_steps, max_states=max_states, exact=True), loaded.reader.show)
 
     def signatures(self, model: Model, run: Run) -> list[str]:
         """What stays the same when a behaviour is renamed."""
         loaded = self._loaded(model)
-        is_small = run["steps"] <= signature.MAX_STEPS
-        graph = _graph(Search(loaded.tool, run["steps"] * 2), None) if is_small else None
-        return [signature.of_states(graph, run), signature.of_syntax(loaded.syntax, loaded.config)]
+        of_syntax = signature.of_syntax(loaded.syntax, loaded.config)
+        if run["steps"] > signature.MAX_STEPS:
+            return [digest(run["distinct_states"], run["steps"]), of_syntax]
+        return [signature.of_states(_graph(Search(loaded.tool, run["steps"] * 2), loaded.reader.texts)), of_syntax]
 
     def _loaded(self, model: Model) -> Loaded:
         if model != self._last.model:
@@ -166,11 +167,11 @@ class Worker:
         return self._last
 
     def _derive_and_run(self, model: Model, deadline: float) -> Run:
+        self._tlc.reset()
+        self._tlc.parse(model)  # So that tree-sitter reads only what SANY accepts.
         syntax = self._last.syntax
         derivation = Derivation(self._tlc, model, syntax)
         if not derivation.config.behaviour:
-            self._tlc.reset()
-            self._tlc.parse(model)
             return Run(outcome="error", message=NO_BEHAVIOUR, distinct_states=None, config=str(derivation.config))
         for _ in range(MAX_RUNS):
             derivation.find_booleans()
@@ -215,12 +216,12 @@ def _steering(model: Model, modules: Any) -> list[str]:
     return sorted({image for node in nodes if STEERING.fullmatch(image := str(node.getImage()))})
 
 
-def _graph(search: Search, reader: Reader | None) -> Graph:
-    states: list[str] = []
+def _graph(search: Search, read: Callable[[Any], Any]) -> Graph:
+    states = []
     following: dict[int | None, set[int]] = {}
     for before, after, state in search:
         if state is not None:
-            states.append(reader.show(state) if reader else "")
+            states.append(read(state))
         if before != after:
             following.setdefault(before, set()).add(after)
     steps = [sorted(following.get(number, ())) for number in range(search.expanded)]
