@@ -14,7 +14,7 @@ NOT_COLUMNS = ("completion_ids", "trainer_state", "log_extra", "environments")
 class RewardFunction(Verifier):
     """Pays what Verigrad's own training pays: the verdict's reward with the language's format and length terms.
 
-    The data set's columns give the task. A checker's fault gives None, which TRL leaves out of the sum of rewards.
+    The data set's columns give the task. A checker's fault gives None, which TRL does not score.
     """
 
     def __init__(self, language: str, *, workers: int | None = None, **options: Any) -> None:
@@ -30,7 +30,7 @@ class RewardFunction(Verifier):
         **keywords: Any,
     ) -> list[float | None]:
         columns = {column_name(name): cells for name, cells in keywords.items() if name not in NOT_COLUMNS}
-        columns["prompt"] = columns.get("question", prompts)
+        columns["prompt"] = prompts
         rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
         tasks = [self.task(row, str(row.get("id", "task"))) for row in rows]
         texts = [completion_text(completion) for completion in completions]

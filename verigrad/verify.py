@@ -105,7 +105,9 @@ class Verifier:
         """The task that training would read from these columns. Raises UserError if it is bad."""
         values = {name: value for name, value in columns.items() if name not in ("id", "completion")}
         if fields := FIELDS.get(self.language.name):
-            values = {name: values[name] for name in values.keys() & {"prompt", "question", "broken", *fields}}
+            values = {name: values[name] for name in values.keys() & {"broken", *fields}}
+        if prompt := columns.get("question") or _last_turn(columns.get("prompt"), "user"):
+            values["prompt"] = prompt
         # Training needs a prompt and checking does not, so a stand-in gets a row without one past the builder.
         task = self._tasks.build({"instruction": NO_PROMPT} | values, task_id)
         kept = {name: value for name, value in task.fields.items() if value != NO_PROMPT}
@@ -208,18 +210,17 @@ class _Spool(Sequence[Any]):
 
 
 def completion_text(completion: Any) -> str:
-    """Text as it is, or the last assistant's turn of a chat."""
-    match completion:
-        case str():
-            return completion
-        case [*_, {"role": str()}]:
-            replies = [
-                turn.get("content") for turn in completion if isinstance(turn, dict) and turn.get("role") == "assistant"
-            ]
-            return completion_text(replies[-1] or "") if replies else ""
-        case None:
-            raise UserError("there is no `completion`; put the text to check in a column of that name")
-    raise UserError(f"the `completion` must be text, not {type(completion).__name__}")
+    """Text as it is, or the assistant's last turn in a chat."""
+    text = _last_turn(completion, "assistant")
+    if not isinstance(text, str):
+        raise UserError("the `completion` is missing or is not text; put what to check in a column of that name")
+    return text
+
+
+def _last_turn(chat: Any, role: str) -> Any:
+    if not (isinstance(chat, list) and all(isinstance(turn, dict) and "role" in turn for turn in chat)):
+        return chat
+    return next((turn.get("content") or "" for turn in reversed(chat) if turn["role"] == role), "")
 
 
 def default_workers() -> int:

@@ -98,11 +98,14 @@ def _print_module(result: "Result") -> None:
     typer.secho(f"{_one_line(result.id)}: {verdict.status}{outcome}", bold=True)
     for line in verdict.message.splitlines():
         typer.echo(_printable(line))
-    if survivors := details.get("surviving_mutants"):
-        typer.secho("\nNo invariant notices these changes to the behaviour:", bold=True)
+    if tried := details.get("mutants"):
+        survivors = details["surviving_mutants"]
+        summary = f"The invariants catch {tried - len(survivors)} of {tried} changes to the behaviour."
+        typer.secho(f"\n{summary}{' These survive:' if survivors else ''}", bold=True)
         for mutant in survivors:
-            typer.echo(f"  line {mutant['line']}: {_one_line(mutant['original'])}")
-            typer.echo(f"{'as':>{len(str(mutant['line'])) + 7}}: {_one_line(mutant['mutated'])}")
+            place = f"{mutant.get('module', '')} line {mutant['line']}"
+            note = " (search cut short)" if mutant.get("cut_short") else ""
+            typer.echo("  " + _one_line(f"{place}: `{mutant['original']}` to `{mutant['mutated']}`{note}"))
 
 
 def _one_line(text: object) -> str:

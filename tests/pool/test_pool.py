@@ -145,6 +145,27 @@ def test_a_completion_that_brings_down_every_worker_ends_as_a_fault_alone():
     assert [text for text, verdict in zip(texts, verdicts, strict=True) if verdict.status == FAULT] == ["poison"]
 
 
+def test_losing_many_workers_at_once_does_not_count_against_a_completion():
+    doomed = []
+
+    class Doomed(LocalWorker):
+        def exchange(self, items):
+            if items and self in doomed:
+                raise WorkerLost("its node is gone")
+            return super().exchange(items)
+
+    def new_worker(slot):
+        if len(doomed) < 12:
+            doomed.append(worker := Doomed(Scripted()))
+            return worker
+        eventually(lambda: pool.stats().restarts == 12)
+        return LocalWorker(Scripted())
+
+    with VerifierPool(Scripted(), 12, new_worker=new_worker) as pool:
+        eventually(lambda: pool.stats().ready_workers == 12)
+        assert check(pool, "x").status == "ok"
+
+
 def test_a_stuck_checker_is_replaced(tmp_path):
     with VerifierPool(Scripted(timeout=0.001), 1, patience=1) as pool:
         future = pool.submit(TASK, f"wait {tmp_path}/go")

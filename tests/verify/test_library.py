@@ -32,12 +32,12 @@ print(*{"ray", "torch", "trl", "transformers"} & sys.modules.keys())
 
 
 def test_a_canned_module_is_paid_less_wherever_its_rows_stand():
-    countdown = "IF x = 0 THEN 2 ELSE x - 1"
+    countdown = COUNTER.replace("x' = (x + 1) % 3", r"x' = 2 \/ (x > 0 /\ x' = x - 1)")
     rows = [
         {"id": "no prompt", "completion": COUNTER},
         {"id": "lock", "question": "Mutual exclusion between two processes.", "completion": COUNTER},
         {"id": "bad"},
-        {"id": "own", "question": "A countdown.", "completion": COUNTER.replace("(x + 1) % 3", countdown)},
+        {"id": "own", "question": "A countdown with a reset.", "completion": countdown},
         {"id": "bank", "question": "Transfers keep the bank's total constant.", "completion": COUNTER},
     ]
     expected = [("no prompt", 1.0), ("lock", 0.1), ("bad", None), ("own", 1.0), ("bank", 0.1)]

@@ -12,9 +12,11 @@ def test_plain_and_conversational_completions_are_paid_alike():
     logged = {}
     others = {"answer": ["Nine times two.\n#### 18", "18"], "completion_ids": [[1], [2]], "trainer_state": object()}
     chats = [[{"role": "assistant", "content": text}] for text in (RIGHT, WRONG)]
+    turns = [("user", "What is 40 and 70?"), ("assistant", "110"), ("user", QUESTION)]
+    one_shot = [{"role": role, "content": text} for role, text in turns]
     with RewardFunction("lisp", workers=1) as reward:
         plain = reward(prompts=[QUESTION] * 2, completions=[RIGHT, WRONG], log_metric=logged.__setitem__, **others)
-        conversational = reward(prompts=[[{"role": "user", "content": QUESTION}]] * 2, completions=chats, **others)
+        conversational = reward(prompts=[one_shot] * 2, completions=chats, **others)
     assert plain == conversational == [1 + FORMAT_BONUS, -1 + FORMAT_BONUS]
     assert (logged["verigrad_lisp/correct"], logged["verigrad_lisp/fault"]) == (0.5, 0)
 

@@ -4,12 +4,11 @@ import hashlib
 import json
 import math
 import threading
-import time
 from collections import Counter, OrderedDict, deque
 from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from verigrad.records import Task, Verdict
 
@@ -37,9 +36,9 @@ class Job:
     completion: str
     key: object
     futures: list[Future[Verdict]]
-    created: float = field(default_factory=time.monotonic)
     faults: int = 0
     losses: int = 0
+    last_loss: float = -math.inf
 
 
 def fingerprint(task: Task, completion: str) -> bytes:

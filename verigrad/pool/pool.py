@@ -20,6 +20,7 @@ ATTEMPTS = 3
 MAX_LOSSES = 5
 MAX_BATCH = 64
 HEARTBEAT_SECONDS = 1.0
+STOP_SECONDS = 90.0
 
 
 class VerifierPool:
@@ -82,8 +83,9 @@ class VerifierPool:
         """Cancel what is unfinished and stop every checker."""
         self._closed.set()
         self._board.close()
+        deadline = time.monotonic() + STOP_SECONDS
         for thread in self._threads:
-            thread.join()
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def __enter__(self) -> Self:
         return self
@@ -166,9 +168,10 @@ class VerifierPool:
             self._board.finish(job, result, remember=outcome.seconds < self.language.options.timeout / 2)
 
     def _reissue(self, jobs: list[Job], hired: float, error: Exception) -> None:
-        """A loss is not the completion's doing, unless it keeps bringing down workers that were hired after it came."""
+        """Only a completion that keeps bringing down replacements is given up. A node's workers count as one loss."""
         for job in reversed(jobs):
-            job.losses += job.created < hired
+            if job.last_loss < hired:
+                job.losses, job.last_loss = job.losses + 1, time.monotonic()
             if job.losses < MAX_LOSSES:
                 self._board.give_back([job])
             else:
