@@ -34,7 +34,7 @@ class ForkServer(Child):
     def run(self, request: bytes, timeout: float) -> bytes | None:
         """The reply of a fresh fork, or None if it ended without one. Raises TimedOut or TooMuchOutput."""
         idle, self._fork = self._fork, None
-        fork = idle if idle and not self._event_poll.poll(0) else self._next_fork()
+        fork = idle if idle and self._stop.alive and not self._event_poll.poll(0) else self._next_fork()
         budget = Budget(fork, timeout)
         try:
             return self._exchange(request, budget, self._max_printed)
@@ -52,7 +52,7 @@ class ForkServer(Child):
     def _next_fork(self) -> int:
         """Wait for the next fork, which means that the last is gone, and discard what the last left behind."""
         budget = None
-        while not self._event_poll.poll(TICK * 1000):
+        while self._stop.alive and not self._event_poll.poll(TICK * 1000):
             if (budget := budget or Budget(self.pid, START_SECONDS)).spent():
                 self.close()
                 raise CheckerFault("The checker's server does not answer.")

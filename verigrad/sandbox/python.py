@@ -68,8 +68,7 @@ class PythonChild(Child):
 class SandboxedFunction:
     """A module-level function that runs in a warm PythonChild, which is replaced after a time-out or a crash.
 
-    run = SandboxedFunction(run_query)
-    rows = run(sql, timeout=2)  # May raise TimedOut or TooMuchOutput.
+    After `run = SandboxedFunction(run_query)`, call `run(sql, timeout=2)`, and catch LimitExceeded.
     """
 
     def __init__(self, function: Callable[..., Any], policy: Policy = DEFAULT_POLICY, *, max_reply: int = MB) -> None:

@@ -22,6 +22,7 @@ from verigrad.sandbox.confinement import Policy, confine
 
 CHANNEL, EVENTS = 3, 4
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+SYS_PIDFD_OPEN = 434
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def main() -> None:
         try:
             prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
             os.setsid()
-            Path("/proc/self/oom_score_adj").write_text("1000")  # When memory runs out, lose a checker, not a learner.
+            with suppress(OSError):  # When memory runs out, lose a checker, not a learner.
+                Path("/proc/self/oom_score_adj").write_text("1000")
             os.write(0, b"%d\n" % os.getpid())
             if isinstance(orders.job, list):
                 socket.send_fds(theirs, [b"."], [Gate.install()])
@@ -65,7 +67,7 @@ def main() -> None:
             os.close(descriptor)
         gates = {listener: Gate(listener, child) for listener in socket.recv_fds(ours, 1, 1)[1]}
         watched = select.poll()
-        for descriptor in (0, os.pidfd_open(orders.owner), os.pidfd_open(child), *gates):
+        for descriptor in (0, _watch(orders.owner), _watch(child), *gates):
             watched.register(descriptor, select.POLLIN)
         while all(descriptor in gates and event == select.POLLIN for descriptor, event in watched.poll()):
             for gate in gates.values():
@@ -80,6 +82,13 @@ def main() -> None:
                 os.wait()
         shutil.rmtree(orders.scratch, ignore_errors=True)
     os._exit(code if code >= 0 else 128 - code)
+
+
+def _watch(pid: int) -> int:
+    """A descriptor that turns readable when the process ends. Portable builds of Python lack os.pidfd_open."""
+    if (descriptor := ctypes.CDLL(None, use_errno=True).syscall(SYS_PIDFD_OPEN, pid, 0)) < 0:
+        raise OSError(ctypes.get_errno(), f"cannot watch process {pid}")
+    return descriptor
 
 
 def _become_child(orders: Orders) -> None:

@@ -1,11 +1,10 @@
 """As much of Lisp's syntax as the test for hard-coding needs."""
 
-import operator
 import re
 from collections.abc import Iterator
-from functools import reduce
+from contextlib import suppress
 
-from verigrad.languages.programs.hardcoding import Sum, Syntax, decimal_value
+from verigrad.languages.programs.hardcoding import OPERATIONS, Sum, Syntax
 
 # A number is a token of its own. Strings are searched too, for parse-integer.
 TOKENS = re.compile(
@@ -16,8 +15,6 @@ TOKENS = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 COMMENTS = re.compile(r"""(\\.|"(?:[^"\\\0]|\\.)*+"?)|;[^\n]*+|\#\|(?:[^|\0]|\|(?!\#))*+(?:\|\#)?""")
-MAX_OPERANDS = 32
-OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
 def sums(source: str) -> Iterator[Sum]:
@@ -28,27 +25,12 @@ def sums(source: str) -> Iterator[Sum]:
         elif token != ")":
             forms[-1].append(token)
         elif len(forms) > 1:
-            folded = _fold(forms.pop())
-            forms[-1].append(folded or "")
-            if folded:
-                yield folded
-
-
-def _fold(form: list[str | Sum]) -> Sum | None:
-    if len(form) < 3 or form[0] not in OPERATIONS:
-        return None
-    try:
-        parts = [part if isinstance(part, Sum) else _number(part) for part in form[1:]]
-        value = reduce(OPERATIONS[str(form[0])], [part.value for part in parts])
-    except (ValueError, ArithmeticError):
-        return None
-    operands = tuple(operand for part in parts for operand in part.operands)
-    return Sum(value, operands) if len(operands) <= MAX_OPERANDS else None
-
-
-def _number(token: str) -> Sum:
-    value = decimal_value(token)
-    return Sum(value, (value,))
+            form = forms.pop()
+            forms[-1].append("")
+            if len(form) > 2 and form[0] in OPERATIONS:
+                with suppress(ValueError, ArithmeticError):
+                    forms[-1][-1] = folded = Sum.of(str(form[0]), form[1:])
+                    yield folded
 
 
 SYNTAX = Syntax(COMMENTS, TOKENS, sums)

@@ -4,9 +4,11 @@ Most honest programs hold neither the answer nor a number from nowhere, and cost
 """
 
 import math
+import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 from verigrad.languages.programs.question import digits_in, given_numbers, key, one_step_away
@@ -14,6 +16,8 @@ from verigrad.languages.programs.question import digits_in, given_numbers, key, 
 NEUTRAL = frozenset({0, 1})
 """Adding 0 or multiplying by 1 is no computation."""
 MAX_CHANGED_ALONE = 12
+MAX_OPERANDS = 32
+OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 BASES = {"x": 16, "o": 8, "b": 2}
 MARKS = str.maketrans("dfslr", "eeee/")
 # Up, far up and down, since a floor, a maximum or a threshold hides some changes. `n` sets the numbers apart.
@@ -34,6 +38,15 @@ class Sum(NamedTuple):
     value: float
     operands: tuple[float, ...]
     """At any depth."""
+
+    @staticmethod
+    def of(sign: str, parts: Sequence["Sum | str"]) -> "Sum":
+        """Raises ValueError or ArithmeticError if the parts have no such value."""
+        sums = [part if isinstance(part, Sum) else Sum(number := decimal_value(part), (number,)) for part in parts]
+        operands = tuple(operand for part in sums for operand in part.operands)
+        if len(operands) > MAX_OPERANDS:
+            raise ValueError
+        return Sum(reduce(OPERATIONS[sign], [part.value for part in sums]), operands)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from verigrad.languages.programs.numbers import Tolerance, parse_number
 from verigrad.records import Task
 from verigrad.strict import StrictModel
 
-TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d+(?:r\d+|\.\d+(?:e[+-]?\d+)?)?|\w+|\S""")
+TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|-?\d+(?:r\d+|\.\d+(?:e[+-]?\d+)?)?|\w+|\S""")
 
 
 class HiddenQuery(StrictModel):

@@ -1,7 +1,5 @@
 """As much of Prolog's syntax as the test for hard-coding needs."""
 
-import ast
-import operator
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,28 +17,32 @@ TOKENS = re.compile(
 COMMENTS = re.compile(
     r"""(0'\\?.|'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\0]|\\.)*+"?)|%[^\n]*+|/\*(?:[^*\0]|\*(?!/))*+(?:\*/)?"""
 )
-ARITHMETIC = re.compile(r"(?<![\w.])[\d(][\d.+\-*/() ]{2,100}")
-OPERATIONS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
+ARITHMETIC = re.compile(r"(?<![\w.])[\d(][\d.+\-*/() ]{2,200}")
+BINDING = {"(": 0, ")": 1, "+": 1, "-": 1, "*": 2, "/": 2}
 
 
 def sums(source: str) -> Iterator[Sum]:
     for text in ARITHMETIC.findall(source):
-        text = text.rstrip(".+-*/( ")
-        if re.search(r"[+\-*/]", text):
-            unclosed = text.count("(") - text.count(")")
-            with suppress(SyntaxError, KeyError, ArithmeticError):
-                tree = ast.parse("(" * -unclosed + text + ")" * unclosed, mode="eval")
-                yield from (_fold(node) for node in ast.walk(tree) if isinstance(node, ast.BinOp))
+        with suppress(IndexError, ValueError, ArithmeticError):  # It goes on with a variable, or is no arithmetic.
+            yield from _fold(re.findall(r"\d+(?:\.\d+)?|[-+*/()]", text))
 
 
-def _fold(node: ast.expr) -> Sum:
-    match node:
-        case ast.Constant(int() | float() as number):
-            return Sum(float(number), (number,))
-        case ast.BinOp(left, operation, right):
-            first, second = _fold(left), _fold(right)
-            return Sum(OPERATIONS[type(operation)](first.value, second.value), first.operands + second.operands)
-    raise SyntaxError
+def _fold(tokens: list[str]) -> Iterator[Sum]:
+    """The shunting-yard algorithm, on a stretch of text whose parentheses need not match."""
+    values: list[Sum | str] = []
+    signs: list[str] = []
+    for token in (*tokens, ")"):
+        if token not in BINDING:
+            values.append(token)
+            continue
+        while token != "(" and signs and BINDING[signs[-1]] >= BINDING[token]:
+            right, left = values.pop(), values.pop()
+            values.append(folded := Sum.of(signs.pop(), (left, right)))
+            yield folded
+        if token != ")":
+            signs.append(token)
+        elif signs:
+            signs.pop()
 
 
 SYNTAX = Syntax(COMMENTS, TOKENS, sums)
