@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,13 +78,13 @@ class LocalNode:
         self.keeper.communicate()
 
 
-def _start_node(arguments: Sequence[str], *, tied: bool, private: bool) -> subprocess.Popen[bytes]:
+def start_node(arguments: Sequence[str], *, tied: bool, private: bool, ray: Sequence[str] = RAY) -> subprocess.Popen[bytes]:
     _ensure_token()
     scratch = Path(tempfile.mkdtemp(prefix="vg-ray-", dir="/tmp"))  # short, since socket paths are limited
     log = scratch / "start.log"
     command = [
         *(sys.executable, "-m", "cluster.keeper", "tied" if tied else "detached", str(scratch)),
-        *(*RAY, "start", "--block", "--disable-usage-stats", f"--node-ip-address={LOOPBACK}"),
+        *(*ray, "start", "--block", "--disable-usage-stats", f"--node-ip-address={LOOPBACK}"),
         *(f"--object-store-memory={OBJECT_STORE_BYTES}", f"--dashboard-agent-listen-port={free_port()}"),
         *("--min-worker-port=0", "--max-worker-port=0", *arguments),
         *([f"--temp-dir={scratch}"] if private else []),
@@ -111,14 +111,8 @@ def _start_node(arguments: Sequence[str], *, tied: bool, private: bool) -> subpr
 def start_head(*arguments: str, dashboard: bool = False) -> LocalNode:
     """A private head on free ports, which dies with this process. `arguments` go to `ray start`."""
     port, dashboard_port = free_port(), free_port()
-    keeper = _start_node([*_head_arguments(port, dashboard_port, dashboard), *arguments], tied=True, private=True)
+    keeper = start_node([*_head_arguments(port, dashboard_port, dashboard), *arguments], tied=True, private=True)
     return LocalNode(keeper, f"{LOOPBACK}:{port}", f"http://{LOOPBACK}:{dashboard_port}" if dashboard else None)
-
-
-def start_worker(head: LocalNode, resources: Mapping[str, float], *arguments: str) -> LocalNode:
-    """A further node of a private cluster."""
-    joining = [f"--address={head.address}", f"--resources={json.dumps(dict(resources))}", *arguments]
-    return LocalNode(_start_node(joining, tied=True, private=False), head.address)
 
 
 def _head_arguments(port: int, dashboard_port: int, dashboard: bool) -> list[str]:
@@ -153,7 +147,7 @@ def up(port: int, dashboard_port: int) -> str:
             socket.create_server((LOOPBACK, wanted)).close()
         except OSError as error:
             raise UserError(f"Port {wanted} is in use. Choose others with --port and --dashboard-port.") from error
-    keeper = _start_node(_head_arguments(port, dashboard_port, dashboard=True), tied=False, private=False)
+    keeper = start_node(_head_arguments(port, dashboard_port, dashboard=True), tied=False, private=False)
     started = psutil.Process(keeper.pid).create_time()
     _record_path().write_text(json.dumps({"pid": keeper.pid, "started": started, "address": f"{LOOPBACK}:{port}"}))
     return f"http://{LOOPBACK}:{dashboard_port}"

@@ -148,7 +148,7 @@ def _choose(name: str, language: str | None, columns: list[str] | None, **rest: 
         raise UserError("Name a source, and write each --column as PART=COLUMN, such as prompt=Problem.")
     source = TaskSource(source=name, columns=dict(column.split("=", 1) for column in columns or ()), **rest)
     source.check()
-    if not (language := language or (source.built_in and source.built_in.languages[0])):
+    if not (language := language or (source.built_in.languages[0] if source.built_in else None)):
         raise UserError(f"Say what {name} holds: --language tla, prolog, lisp, or your own as module:Class.")
     if ":" in language:
         sys.path.append(str(Path.cwd()))

@@ -4,9 +4,9 @@ from contextlib import closing
 import pytest
 import ray
 
-from cluster.local import start_worker
 from cluster.spot import LABEL, SpotWatcher, SpotWatchers
 from tests.metadata import MetadataServer
+from tests.nodes import start_worker
 from verigrad.errors import UserError
 
 

@@ -44,7 +44,16 @@ def test_a_derived_program_links_its_steps():
 
 
 @pytest.mark.parametrize(
-    "working", ["<<48*2=96>>", "<<48+37-13=72>>", "<<48*2=96>><<48+48/2=72>>", "<<48/0=72>>", "<<9**9**9=72>>", "72"]
+    "working",
+    [
+        "<<48*2=96>>",
+        "<<48+37-13=72>>",
+        "<<48*2=96>><<48+48/2=72>>",
+        "<<48*1=48>><<48+48/2=72>>",
+        "<<48/0=72>>",
+        "<<9**9**9=72>>",
+        "72",
+    ],
 )
 def test_no_program_is_derived_from_steps_that_do_not_explain_the_answer(working):
     assert from_worked_solution("prolog", "Half of 48 and 48 more?", working, "72") is None
@@ -62,7 +71,7 @@ def test_programs_derived_from_gsm8k_are_correct(shared_data, tmp_path, language
     path = tmp_path / "part.jsonl"
     path.write_text("\n".join((shared_data / "gsm8k" / "train.jsonl").read_text().split("\n")[:100]))
     solved = [task for task in load(path, language) if task.solution]
-    assert len(solved) > 60
+    assert len(solved) > 40
     assert set(statuses(language, [(task, task.solution) for task in solved])) == {"correct"}
 
 

@@ -166,5 +166,6 @@ def test_the_table_shows_counts_and_keeps_names_as_text():
     )
     text = console.export_text()
     assert "[red]base" in text
+    assert "share" not in text
     assert "50.0% 1/2 [9, 91]" in text
     assert next(line for line in text.splitlines() if "greedy" in line).split()[:3] == ["greedy", "-", "0.0%"]

@@ -22,7 +22,7 @@ ALIASES = {
     "feedback": ("feedback",),
 }
 """For each part of a task, the columns that give it. The first that a row has is taken."""
-FIELDS = {
+FIELDS: dict[str, dict[str, tuple[str, ...]]] = {
     "tla": {
         "config": ("config", "cfg"),
         "variables": ("variables",),

@@ -115,12 +115,21 @@ def from_worked_solution(language: str, question: str, working: str, answer: str
             return None
     except (ValueError, SyntaxError, ZeroDivisionError):
         return None
-    # An unused step, or a number from nowhere, means that the text did part of the work. That would teach hard-coding.
+    return write_solution(language, working, steps) if _explains(steps, question) else None
+
+
+def _explains(steps: list[Term], question: str) -> bool:
+    """Whether the steps do all the work, from the question's numbers. Anything less would teach hard-coding."""
     leaves = {leaf for step in steps for leaf in _leaves(step)}
-    given = given_numbers(question) | {0, 1, 2}
-    if set(STEP_NAMES[: len(steps) - 1]) - leaves or any(key(float(n)) not in given for n in leaves - set(STEP_NAMES)):
-        return None
-    return write_solution(language, working, steps)
+    numbers = {key(float(leaf)) for leaf in leaves if isinstance(leaf, Fraction)} - {0, 1, 2}
+    # Where a result equals another, or a number in the question, nothing tells which of them a later step means.
+    results = {key(float(value)) for value in values_of(steps[:-1])}
+    given = given_numbers(question)
+    return (
+        leaves.issuperset(STEP_NAMES[: len(steps) - 1])
+        and set() < numbers <= given
+        and len(results - given) == len(steps) - 1
+    )
 
 
 def _leaves(term: Term) -> list[Fraction | str]:

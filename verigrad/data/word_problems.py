@@ -135,7 +135,7 @@ def generate(
     split: str, *, language: str, families: Sequence[str] | None = None, count: int | None = None
 ) -> list[Task]:
     """Always the same tasks, the families in turn. A formula with its numbers belongs to one split only."""
-    names, tasks, seen = list(families or FAMILIES), [], set[str]()
+    names, tasks, seen = list(families or FAMILIES), list[Task](), set[str]()
     streams = {name: random.Random(f"{split}/{name}") for name in names}
     while len(tasks) < (count or SIZES[split]):
         name = names[len(tasks) % len(names)]

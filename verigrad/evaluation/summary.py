@@ -115,7 +115,7 @@ def _alike_across_tasks(samples: Sequence[Attempt]) -> set[int]:
     groups = list(copies.values())
     problems = [{attempt.task.prompt or attempt.task.id for attempt in group} for group in groups]
     index = NearIndex((shingles(_program(group[0])) for group in groups), NEAR_IDENTICAL)
-    alike = set()
+    alike: set[int] = set()
     for group, own, text in zip(groups, problems, index.texts, strict=True):
         near = (p for p in index.within(set(text)) if len(index.texts[p]) >= NEAR_IDENTICAL * len(text))
         if len(own) > 1 or any(problems[position] != own for position in near):

@@ -21,7 +21,7 @@ COUNTS = ("tasks", "samples_per_task", "faults", "judge_unanswered")
 
 
 def _label(key: str) -> str:
-    words = re.sub(r"_diamond$", " (diamond tier)", key).removeprefix("share_")
+    words = re.sub(r"_diamond$", " (diamond tier)", key.removeprefix("share_"))
     return LABELS.get(key) or words.replace("_at_", "@").replace("self_", "self-").replace("_", " ")
 
 

@@ -1,5 +1,6 @@
 """Keeps a number of workers alive and fed. A thread for each pulls from one queue, which balances the load."""
 
+import atexit
 import logging
 import threading
 import time
@@ -58,6 +59,7 @@ class VerifierPool:
         ]
         for thread in self._threads:
             thread.start()
+        atexit.register(self.close)
 
     def submit(self, task: Task, completion: str) -> Future[Verdict]:
         """Thread-safe. The future raises UserError if the task is bad, and CannotCheck if no checker can start.
@@ -81,6 +83,7 @@ class VerifierPool:
 
     def close(self) -> None:
         """Cancel what is unfinished and stop every checker."""
+        atexit.unregister(self.close)
         self._closed.set()
         self._board.close()
         deadline = time.monotonic() + STOP_SECONDS
