@@ -1,8 +1,5 @@
-"""What engine and learner actors have in common: their process, their place, and the weights between them."""
+"""What engine and learner actors have in common: their place, and the weights between them."""
 
-import ctypes
-import os
-import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,8 +8,6 @@ import ray
 
 from cluster.placement import Role
 from verigrad.errors import UserError
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 
 class LearnerLost(Exception):
@@ -25,16 +20,6 @@ class Weights:
 
     version: int
     files: dict[str, ray.ObjectRef] = field(default_factory=dict)
-
-
-def prepare_process(threads: int) -> None:
-    """Call it before importing PyTorch."""
-    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        # By default each large tensor is mapped afresh, and pays for its page faults again.
-        libc.mallopt(M_MMAP_THRESHOLD, 2**28)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**30)
-        libc.mallopt(M_ARENA_MAX, 1)
 
 
 def actor_options(role: Role, name: str, avoided_nodes: Collection[str]) -> dict[str, Any]:

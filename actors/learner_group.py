@@ -10,10 +10,11 @@ from typing import Any, Self
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from actors.common import LearnerLost, actor_options, last_line, prepare_process, raise_if_users
+from actors.common import LearnerLost, actor_options, last_line, raise_if_users
 from cluster.placement import Plan
 from learners.batches import Unit, split_batch
 from learners.objectives import Objective
+from learners.process import prepare_process
 from verigrad.errors import UserError
 from verigrad.models import model_folder
 from verigrad.settings import Settings
@@ -122,7 +123,7 @@ class LearnerGroup:
     def update(
         self, units: Sequence[Unit], objective: Objective, learning_rate: float, passes: int = 1
     ) -> dict[str, float]:
-        shares = split_batch(units, self._settings.learner.micro_batch_tokens, self.size)
+        shares = split_batch(units, self._settings.learner.token_budget(self._plan.on_gpus), self.size)
         calls = [
             rank.call.remote("update", share, objective, learning_rate, passes)
             for rank, share in zip(self._ranks, shares, strict=True)

@@ -13,9 +13,10 @@ from typing import Any
 
 import ray
 
-from actors.common import Weights, prepare_process
+from actors.common import Weights
 from actors.engines.base import Engine, Request
 from cluster.placement import Plan
+from learners.process import prepare_process
 from verigrad.errors import UserError
 from verigrad.models import model_folder
 from verigrad.records import Sample

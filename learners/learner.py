@@ -47,7 +47,7 @@ class Learner:
         self.policy.eval()  # no dropout: the engine has none
         recompute = settings.activation_checkpointing
         if recompute == "auto":
-            tight = not self.policy.activations_fit(settings.micro_batch_tokens, dtype, device)
+            tight = not self.policy.activations_fit(settings.token_budget(device.type == "cuda"), dtype, device)
             recompute = bool(self._sum_over_ranks({"tight": tight})["tight"])
         if recompute:
             self.policy.model.gradient_checkpointing_enable({"use_reentrant": False})

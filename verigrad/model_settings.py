@@ -34,14 +34,18 @@ class ModelSettings(StrictModel):
 class LearnerSettings(StrictModel):
     zero_stage: Literal[1, 2, 3] = 1
     """What DeepSpeed shards across ranks: the optimiser (1), also gradients (2), also weights (3)."""
-    micro_batch_tokens: PositiveInt = 4096
-    """Tokens in one forward pass, after shared prefixes are merged. One longer sequence or pair goes alone."""
+    micro_batch_tokens: PositiveInt | None = None
+    """Tokens in one forward pass, after shared prefixes are merged: by default 4,096 on GPUs and 1,024 on CPUs.
+    One longer sequence or pair goes alone."""
     activation_checkpointing: bool | Literal["auto"] = "auto"
     """Recompute activations to save memory. `auto` does where a micro-batch would not fit otherwise."""
     max_grad_norm: PositiveFloat = 1.0
     """Gradients are clipped to this norm."""
     weight_decay: NonNegativeFloat = 0.0
     """AdamW's weight decay."""
+
+    def token_budget(self, on_gpus: bool) -> int:
+        return self.micro_batch_tokens or (4096 if on_gpus else 1024)  # a CPU is fastest while it stays in its cache
 
 
 class LossSettings(StrictModel):

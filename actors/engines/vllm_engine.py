@@ -47,6 +47,11 @@ class VllmEngine:
             torch._dynamo.config.disable = True  # one tiny sampling function would take seconds to compile
             cache_bytes = int(rollout.cpu_cache_gib * 2**30)
             options = {"enforce_eager": True, "kv_cache_memory_bytes": cache_bytes, "block_size": 32}
+            # On a CPU, a seeded request crashes vLLM if its prompt is read in two parts.
+            options |= {
+                "enable_chunked_prefill": False,
+                "max_num_batched_tokens": max(4096, settings.max_sequence_tokens),
+            }
         self._serves_adapter = rollout.lora_sync == "adapter" or (rollout.lora_sync == "auto" and plan.on_gpus)
         if lora is not None and self._serves_adapter:
             rank = next(rank for rank in LORA_RANKS if rank >= lora.rank)

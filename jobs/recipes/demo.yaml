@@ -14,15 +14,13 @@ data:
   max_prompt_tokens: 384
 rollout:
   max_tokens: 112
-learner:
-  micro_batch_tokens: 1024
 sft:
   steps: 30
   batch_size: 6
   learning_rate: 2.0e-3
   warmup_share: 0.1
 train:
-  steps: 50
+  steps: 24
   groups: 6
   group_size: 8
   learning_rate: 3.0e-4
