@@ -6,6 +6,10 @@ import typer
 
 from jobs.commands.cluster import cluster
 from jobs.commands.data import data
+from jobs.commands.doctor import doctor
+from jobs.commands.eval import evaluate
+from jobs.commands.export import export
+from jobs.commands.generate import generate
 from jobs.commands.report import report
 from jobs.commands.train import train
 from jobs.commands.verify import verify
@@ -19,9 +23,13 @@ app = typer.Typer(
 )
 app.command()(train)
 app.command()(verify)
-app.add_typer(cluster, name="cluster")
+app.command("eval")(evaluate)
+app.command()(generate)
 app.command()(report)
+app.command()(export)
+app.command()(doctor)
 app.add_typer(data, name="data")
+app.add_typer(cluster, name="cluster")
 
 
 def main() -> None:
@@ -29,6 +37,9 @@ def main() -> None:
         app()
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print("error: Out of memory. Close other programs, or use a smaller model or fewer tasks.", file=sys.stderr)
         sys.exit(2)
 
 

@@ -3,7 +3,7 @@
 import os
 import random
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import urlsplit
@@ -44,6 +44,8 @@ class Endpoint:
         base = url.rstrip("/").removesuffix("/chat/completions")
         self.url = base if urlsplit(base).path else f"{base}/v1"
         self.model, self.concurrency, self.timeout, self.retries = model, concurrency, timeout, retries
+        self.progress: Callable[[int], None] = lambda _: None
+        """Told how many completions have just arrived."""
         self._key = _key_for(self.url)
 
     def sample(
@@ -63,6 +65,7 @@ class Endpoint:
                     stop.set()
                 return Completion(str(error), "error")
             answered.set()
+            self.progress(1)
             return completion
 
         threads = ThreadPoolExecutor(self.concurrency)

@@ -9,7 +9,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jobs.commands.verify import _printable
+from jobs.commands.options import (
+    Changes,
+    Columns,
+    Concurrency,
+    EndpointUrl,
+    JudgeEndpoint,
+    LanguageName,
+    Limit,
+    LocalCopy,
+    Split,
+    Workers,
+    implied_language,
+    named_language,
+    printable_lines,
+    task_source,
+)
 from verigrad.errors import UserError
 from verigrad.records import Task
 
@@ -23,18 +38,10 @@ data = typer.Typer(help="Look at task sources, and make SFT corpora from them.",
 Source = Annotated[
     str, typer.Argument(help="NAME or NAME:SPLIT of a built-in source, a file, a folder, hf:// or s3://.")
 ]
-LanguageName = Annotated[
-    str | None, typer.Option("--language", help="tla, prolog, lisp or module:Class. A built-in source implies one.")
-]
-Split = Annotated[str | None, typer.Option(help="Which part of the source.")]
-LocalCopy = Annotated[str | None, typer.Option(help="A local copy of a built-in source.")]
-Columns = Annotated[list[str] | None, typer.Option("--column", help="PART=COLUMN, such as prompt=Problem. Repeatable.")]
-Limit = Annotated[int | None, typer.Option(min=1, help="Take at most this many tasks.")]
 Out = Annotated[Path, typer.Option("--out", "-o", help="The JSONL file to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
 HeldOut = Annotated[list[str] | None, typer.Option(help="A source whose problems must be left out. Repeatable.")]
 Templated = Annotated[bool, typer.Option("--templated", help="Only an equal prompt or solution counts as held out.")]
-Workers = Annotated[int | None, typer.Option(min=1, help="Checkers to run at once. One a core by default.")]
 JsonReport = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
 
@@ -73,7 +80,7 @@ def show(
     for name, value in (first | first.pop("fields")).items():
         if value is not None and name not in ("fields", "question"):
             typer.secho(f"\n{name}", bold=True)
-            typer.echo("\n".join(map(_printable, str(value).expandtabs().splitlines())))
+            typer.echo(printable_lines(str(value)))
 
 
 @data.command()
@@ -103,15 +110,16 @@ def curate(
 def grow(
     source: Source,
     out: Out,
-    endpoint: Annotated[str, typer.Option(help="An OpenAI-compatible server, such as http://localhost:11434/v1.")],
-    model: Annotated[str | None, typer.Option(help="The model to sample, if the server has several.")] = None,
+    model: Annotated[str | None, typer.Option(help="A hub name, folder, run or checkpoint, or a served name.")] = None,
+    endpoint: EndpointUrl = None,
     samples: Annotated[int, typer.Option(min=1, max=1024, help="Completions for each task.")] = 4,
     temperature: Annotated[float, typer.Option(min=0)] = 0.8,
     max_tokens: Annotated[int, typer.Option(min=1)] = 4096,
     shots: Annotated[int, typer.Option(min=0, help="Worked examples in the prompt, from the source.")] = 0,
     judge: Annotated[str | None, typer.Option(help="A model that must approve a sample before it is checked.")] = None,
-    judge_endpoint: Annotated[str | None, typer.Option(help="The judge's server, if it is another.")] = None,
-    concurrency: Annotated[int, typer.Option(min=1, max=1024, help="Requests under way at once.")] = 8,
+    judge_endpoint: JudgeEndpoint = None,
+    concurrency: Concurrency = 8,
+    changes: Changes = None,
     language_name: LanguageName = None,
     split: Split = None,
     path: LocalCopy = None,
@@ -124,35 +132,30 @@ def grow(
     as_json: JsonReport = False,
 ) -> None:
     """Sample a model on a source's tasks, and keep the samples that pass."""
+    from jobs.subject import Subject, judge_at
     from verigrad.data import curation
-    from verigrad.endpoint import Endpoint
     from verigrad.evaluation import EvalPlan, pick_examples
 
-    chosen, language = _choose(source, language_name, columns, split=split, path=path, limit=limit, templated=templated)
+    chosen = task_source(source, columns, split=split, path=path, limit=limit, templated=templated)
     _check_output(out, force)
     plan = EvalPlan(samples=samples if temperature else 1, temperature=temperature, max_tokens=max_tokens)
-    sampler = Endpoint(endpoint, model, concurrency=concurrency)
-    referee = Endpoint(judge_endpoint or endpoint, judge, concurrency=concurrency) if judge or judge_endpoint else None
+    subject = Subject(model, endpoint, changes or (), concurrency)
+    language = subject.language(language_name, implied_language(chosen))
+    referee = judge_at(judge_endpoint, judge, endpoint, concurrency)
 
     def sampled(tasks: Sequence[Task], report: "DropReport") -> Iterable[list[Task]]:
-        return curation.grow(tasks, language, sampler, plan, report, pick_examples(tasks, shots), referee)
+        examples = pick_examples(tasks, shots)
+        with subject.sampler(max_tokens) as sampler:
+            yield from curation.grow(tasks, language, sampler, plan, report, examples, referee)
 
     _make_corpus(chosen, language, held_out, sampled, out, workers, as_json)
 
 
 def _choose(name: str, language: str | None, columns: list[str] | None, **rest: Any) -> tuple["TaskSource", "Language"]:
-    from verigrad.data.sources import TaskSource
-    from verigrad.languages import load_language
-
-    if not name or not all("=" in column for column in columns or ()):
-        raise UserError("Name a source, and write each --column as PART=COLUMN, such as prompt=Problem.")
-    source = TaskSource(source=name, columns=dict(column.split("=", 1) for column in columns or ()), **rest)
-    source.check()
-    if not (language := language or (source.built_in.languages[0] if source.built_in else None)):
+    source = task_source(name, columns, **rest)
+    if not (language := language or implied_language(source)):
         raise UserError(f"Say what {name} holds: --language tla, prolog, lisp, or your own as module:Class.")
-    if ":" in language:
-        sys.path.append(str(Path.cwd()))
-    return source, load_language(language)
+    return source, named_language(language, {})
 
 
 def _check_output(out: Path, force: bool) -> None:
@@ -187,6 +190,6 @@ def _make_corpus(
     typer.echo(f"Kept {report.kept:,} tasks in {out}, and dropped {sum(report.dropped.values()):,}.")
     for reason, count in report.dropped.items():
         examples = [example["id"] for example in report.examples if example["reason"] == reason][:3]
-        typer.echo(_printable(f"{count:>8,}  {reason}: {', '.join(examples)}{', ...' * (count > len(examples))}"))
+        typer.echo(printable_lines(f"{count:>8,}  {reason}: {', '.join(examples)}{', ...' * (count > len(examples))}"))
     for note in report.notes:
         typer.echo(note)

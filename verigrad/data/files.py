@@ -30,16 +30,15 @@ def cache_folder() -> Path:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft that becomes `path` if the block succeeds, so that nobody ever reads half a file."""
+    """A draft, file or folder, that becomes `path` if the block succeeds, so that nobody ever reads half of it."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        folder = tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-")
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
+            draft = Path(folder, path.name)
+            yield draft
+            draft.replace(path)
     except OSError as error:
-        raise UserError(f"Cannot write in {path.parent}: {error.strerror}.") from error
-    with folder:
-        draft = Path(folder.name, path.name)
-        yield draft
-        draft.replace(path)
+        raise UserError(f"Cannot write {path}: {error.strerror or error}. Make room, or use another place.") from error
 
 
 def blob_id(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from verigrad.errors import UserError
@@ -32,6 +32,10 @@ class Attempt:
     @property
     def scored(self) -> bool:
         return self.verdict.status != FAULT
+
+    def repair_task(self) -> Task:
+        feedback = self.verdict.message or f"The checker's verdict was: {self.verdict.status}."
+        return replace(self.task, broken=self.completion.text, feedback=feedback)
 
     def row(self) -> dict[str, Any]:
         verdict = self.verdict

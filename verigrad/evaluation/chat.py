@@ -24,6 +24,16 @@ class Sampler(Protocol):
         """`n` completions for each chat, in order. Temperature 0 is greedy."""
 
 
+def sample_or_fault(
+    sampler: Sampler, chats: Sequence[list[Message]], n: int, temperature: float, max_tokens: int
+) -> list[list[Completion]]:
+    """For later rounds: a server that stops answering must not cost the samples that are already drawn."""
+    try:
+        return sampler.sample(chats, n, temperature, max_tokens)
+    except UserError as error:
+        return [[Completion(str(error), "error")] * n for _ in chats]
+
+
 def pick_examples(tasks: Iterable[Task], shots: int) -> list[Task]:
     """The first tasks that can serve as worked examples. Give it training tasks only."""
     examples = list(islice((task for task in tasks if task.solution and task.broken is None), shots))

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from verigrad.errors import UserError
 from verigrad.evaluation.attempts import Attempt, check
-from verigrad.evaluation.chat import Sampler, build_chat, pick_examples
+from verigrad.evaluation.chat import Sampler, build_chat, pick_examples, sample_or_fault
 from verigrad.evaluation.judge import approvals
 from verigrad.evaluation.plan import EvalPlan
 from verigrad.evaluation.summary import summarise
@@ -43,7 +44,8 @@ def evaluate(
 
     def draw(todo: dict[int, Task], n: int, temperature: float, kind: str, first: int = 0) -> list[Attempt]:
         chats = [build_chat(language, task, shown) for task in todo.values()]
-        groups = sampler.sample(chats, n, temperature, plan.max_tokens) if chats else []
+        sample = sampler.sample if kind == "sample" else partial(sample_or_fault, sampler)
+        groups = sample(chats, n, temperature, plan.max_tokens) if chats else []
         return [
             Attempt(position, task, completion, kind, index)
             for (position, task), group in zip(todo.items(), groups, strict=True)
@@ -60,7 +62,7 @@ def evaluate(
 
     latest = greedy or samples[:: plan.samples]
     for round_number in range(1, plan.corrections + 1):
-        repairs = {a.position: _repair_task(a) for a in latest if a.scored and not a.verdict.passed}
+        repairs = {a.position: a.repair_task() for a in latest if a.scored and not a.verdict.passed}
         latest = draw(repairs, 1, plan.temperature, "correction", round_number)
         check(pool, language, latest, memory)
         attempts += latest
@@ -74,11 +76,6 @@ def evaluate(
         )
     attempts.sort(key=lambda attempt: attempt.position)
     return Evaluation(summarise(attempts, language, plan, judged=judge is not None), [a.row() for a in attempts])
-
-
-def _repair_task(failed: Attempt) -> Task:
-    feedback = failed.verdict.message or f"The checker's verdict was: {failed.verdict.status}."
-    return replace(failed.task, broken=failed.completion.text, feedback=feedback)
 
 
 def _judge(judge: Sampler, passes: list[Attempt]) -> None:

@@ -1,7 +1,7 @@
 """Summaries side by side, for a terminal."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
@@ -17,6 +17,7 @@ LABELS = {
     "near_identical": "near-identical across tasks",
     "truncated": "cut off at the token limit",
 }
+CAPTION = "rate, count/total, [95% interval]"
 COUNTS = ("tasks", "samples_per_task", "faults", "judge_unanswered")
 
 
@@ -34,17 +35,22 @@ def _cell(summary: Mapping[str, Any], key: str) -> Text:
     return Text.assemble(f"{summary[key]:6.1%} ", (f"{count:,}/{total:,} [{100 * low:.0f}, {100 * high:.0f}]", "dim"))
 
 
+def summary_rows(summaries: Sequence[Mapping[str, Any]]) -> list[list[Text]]:
+    """For each measure that any summary has, its label and then a cell for each summary."""
+    keys = dict.fromkeys(key for s in summaries for key in s if key in COUNTS or f"{key}_low" in s)
+    return [[Text(_label(key)), *(_cell(summary, key) for summary in summaries)] for key in keys]
+
+
 def summary_table(summaries: Mapping[str, Mapping[str, Any]], title: str | None = None) -> Table:
-    """A column for each summary, under its name, and a row for each measure that any of them has."""
+    """A column for each summary, under its name."""
     table = Table(
         "measure",
         title=Text(title) if title else None,
-        caption="rate, count/total, [95% interval]",
+        caption=CAPTION,
         box=box.SIMPLE_HEAD,
     )
     for name in summaries:
         table.add_column(Text(name))
-    keys = dict.fromkeys(key for s in summaries.values() for key in s if key in COUNTS or f"{key}_low" in s)
-    for key in keys:
-        table.add_row(Text(_label(key)), *(_cell(summary, key) for summary in summaries.values()))
+    for row in summary_rows(list(summaries.values())):
+        table.add_row(*row)
     return table

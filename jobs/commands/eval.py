@@ -1,0 +1,141 @@
+"""`verigrad eval`: a model's rates on a set of tasks, with every sample saved."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from jobs.commands.options import (
+    Changes,
+    Columns,
+    Concurrency,
+    EndpointUrl,
+    JudgeEndpoint,
+    LanguageName,
+    Limit,
+    LocalCopy,
+    Model,
+    Split,
+    Workers,
+    given,
+    implied_language,
+    require_new_folder,
+    task_source,
+)
+from verigrad.errors import UserError
+from verigrad.records import Task
+
+if TYPE_CHECKING:
+    from verigrad.data.sources import TaskSource
+    from verigrad.evaluation import EvalPlan
+    from verigrad.languages.base import Language
+
+
+def evaluate(
+    model: Model,
+    source: Annotated[
+        str | None, typer.Argument(help="The tasks: see `verigrad data`. By default the run's test tasks.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="A new folder. By default one under evals/.")] = None,
+    samples: Annotated[int | None, typer.Option(help="Completions for each task.")] = None,
+    k: Annotated[list[int] | None, typer.Option("--k", "-k", help="Report pass@k. Repeatable.")] = None,
+    temperature: Annotated[float | None, typer.Option(help="For the samples and corrections.")] = None,
+    max_tokens: Annotated[int | None, typer.Option(help="The longest completion.")] = None,
+    greedy: Annotated[bool | None, typer.Option(help="Also draw one completion at temperature 0.")] = None,
+    corrections: Annotated[int | None, typer.Option(help="Rounds of repair with the checker's message.")] = None,
+    shots: Annotated[int | None, typer.Option(help="Worked examples in the prompt.")] = None,
+    examples: Annotated[str | None, typer.Option(help="Their source. By default the training tasks.")] = None,
+    language_name: LanguageName = None,
+    split: Split = None,
+    path: LocalCopy = None,
+    columns: Columns = None,
+    limit: Limit = None,
+    endpoint: EndpointUrl = None,
+    judge: Annotated[str | None, typer.Option(help="A served model that says if each pass answers its task.")] = None,
+    judge_endpoint: JudgeEndpoint = None,
+    concurrency: Concurrency = 8,
+    workers: Workers = None,
+    changes: Changes = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+) -> None:
+    """Measure a model on a set of tasks, and save every sample.
+
+    A run's model is sampled as its recipe's `eval` section says, except where an option says otherwise.
+    """
+    from jobs.subject import Subject, judge_at
+    from verigrad import evaluation
+    from verigrad.data.files import replacing
+    from verigrad.data.sources import load_tasks
+    from verigrad.pool import VerifierPool
+    from verigrad.verify import default_workers
+
+    subject = Subject(model, endpoint, changes or (), concurrency)
+    data = subject.recipe.get("data", {})
+    if not (named := source or data.get("test")):
+        raise UserError("Name the tasks after the model: a file, a folder, or one of `verigrad data list`.")
+    chosen = task_source(named, columns, split=split, path=path, limit=limit)
+    language = subject.language(language_name, implied_language(chosen))
+    asked = given(samples=samples, k=k or None, temperature=temperature, max_tokens=max_tokens, greedy=greedy)
+    plan = _plan(subject.recipe.get("eval", {}), asked | given(corrections=corrections, shots=shots))
+    referee = judge_at(judge_endpoint, judge, endpoint, concurrency)
+    out = out or Path("evals", re.sub(r"[^\w.-]", "-", f"{Path(model).name}-{time.strftime('%Y%m%d-%H%M%S')}"))
+    require_new_folder(out)
+    tasks = load_tasks(chosen, language, "test")
+    shown = _examples(examples or data.get("sft") or data.get("train"), chosen, language, tasks) if plan.shots else ()
+    checker = language.prepare()
+
+    described = ", ".join(f"{name} {value}" for name, value in plan.model_dump().items() if value or "temp" in name)
+    typer.echo(f"{len(tasks):,} {language.name} tasks of {chosen}: {described}", err=True)
+    with VerifierPool(language, workers or default_workers()) as pool, subject.sampler(plan.max_tokens) as sampler:
+        result = evaluation.evaluate(sampler, pool, language, tasks, plan, shown, referee)
+    setup = subject.facts | {
+        "source": chosen.model_dump(exclude_defaults=True),
+        "language": language.name,
+        "language_options": language.options.model_dump(mode="json"),
+        "checker": checker,
+        "plan": plan.model_dump(),
+        "judge": referee and referee.model,
+        "changes": changes or [],
+    }
+    summary = {"setup": setup} | result.summary
+    with replacing(out.resolve()) as draft:
+        draft.mkdir()
+        (draft / "summary.json").write_text(json.dumps(summary, indent=1) + "\n")
+        with (draft / "samples.jsonl").open("w") as file:
+            file.writelines(json.dumps(row, default=str) + "\n" for row in result.samples)
+
+    if as_json:
+        typer.echo(json.dumps(summary))
+    else:
+        from rich.console import Console
+
+        Console(width=None if sys.stdout.isatty() else 120).print(evaluation.summary_table({str(chosen): summary}))
+    typer.echo(f"Saved the summary and {len(result.samples):,} completions in {out}", err=True)
+
+
+def _plan(trained: dict[str, Any], asked: dict[str, Any]) -> "EvalPlan":
+    """A default gives way to what was asked: pass@k raises the number of samples, and temperature 0 draws one."""
+    from jobs.recipe import validated
+    from verigrad.evaluation import EvalPlan
+
+    samples = 1 if asked.get("temperature") == 0 else max([trained.get("samples", 1), *asked.get("k", ())])
+    samples = asked.get("samples", samples)
+    fitting = {"samples": samples, "k": [k for k in trained.get("k", ()) if k <= samples]}
+    return validated(EvalPlan, trained | fitting | asked)
+
+
+def _examples(
+    named: str | dict[str, Any] | None, tested: "TaskSource", language: "Language", tasks: Sequence[Task]
+) -> Sequence[Task]:
+    from verigrad.data.sources import load_training_tasks
+
+    if named:
+        return load_training_tasks(task_source(named), language, tasks)[0]
+    if tested.built_in and "train" in tested.built_in.splits and not (tested.path and Path(tested.path).is_file()):
+        return load_training_tasks(tested.model_copy(update={"split": "train", "limit": None}), language, tasks)[0]
+    raise UserError("--shots needs solved training tasks to show. Name them with --examples.")

@@ -1,0 +1,75 @@
+"""Writes a trained model as a folder that PEFT, transformers and vLLM load without Verigrad."""
+
+import json
+import math
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+import transformers
+from safetensors import SafetensorError
+
+from jobs.model_card import model_card
+from jobs.saved_model import SavedModel
+from learners.weight_files import is_adapter, model_files, read_tensors, whole_weights
+from verigrad.data.files import replacing
+from verigrad.errors import UserError
+from verigrad.model_settings import ModelSettings
+from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS, model_folder, read_config
+
+
+def write_export(
+    saved: SavedModel, weights: Path, base: ModelSettings, out: Path, whole: bool, dtype: str | None
+) -> float:
+    """Returns the size of the rounding error in merged weights, as a share of the size of the adapter's update."""
+    base_folder = model_folder(base, weights=whole and is_adapter(weights))
+    rounding = 0.0
+    with replacing(out.resolve()) as draft:
+        draft.mkdir()
+        try:
+            if whole:
+                rounding = _write_whole(base_folder, weights, draft, dtype)
+            else:
+                _write_adapter(base, weights, draft)
+            transformers.AutoTokenizer.from_pretrained(base_folder).save_pretrained(draft)
+        except (ValueError, RuntimeError, SafetensorError) as error:
+            raise UserError(
+                f"Cannot export {saved.location} with {base.name}: {str(error).strip().splitlines()[0]}. "
+                "Check that this is the base model that it was trained from, with all its files."
+            ) from error
+        (draft / "README.md").write_text(model_card(saved, base, whole), encoding="utf-8")
+    return rounding
+
+
+def _write_adapter(base: ModelSettings, weights: Path, out: Path) -> None:
+    config = json.loads((weights / ADAPTER_CONFIG).read_text())
+    config |= {"base_model_name_or_path": base.name, "revision": base.revision, "inference_mode": True}
+    (out / ADAPTER_CONFIG).write_text(json.dumps(config, indent=2))
+    shutil.copyfile(weights / ADAPTER_WEIGHTS, out / ADAPTER_WEIGHTS)
+
+
+def _write_whole(base: Path, weights: Path, out: Path, dtype: str | None) -> float:
+    """One shard at a time, so that the model need not fit in memory. Quantised weights are copied as they are."""
+    original = base if is_adapter(weights) else weights
+    config = read_config(original)
+    older_name = config.pop("torch_dtype", None)
+    config["dtype"] = dtype or config.get("dtype") or older_name or "float32"
+    squares: Counter[str] = Counter()
+
+    def tensors() -> Iterator[tuple[str, torch.Tensor]]:
+        for (name, exact), (_, before) in zip(whole_weights(base, weights), read_tensors(original), strict=True):
+            stored = exact.to(getattr(torch, config["dtype"])) if exact.is_floating_point() else exact
+            if not torch.equal(exact, before):
+                squares.update(
+                    update=torch.dist(exact, before).item() ** 2, error=torch.dist(stored, exact).item() ** 2
+                )
+            yield name, stored
+
+    for name, content in model_files(tensors()):
+        (out / name).write_bytes(content)
+    (out / "config.json").write_text(json.dumps(config, indent=2))
+    if (generation := base / "generation_config.json").exists():
+        shutil.copyfile(generation, out / generation.name)
+    return math.sqrt(squares["error"] / (squares["update"] or 1))

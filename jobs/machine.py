@@ -1,0 +1,43 @@
+"""This machine's memory and GPUs, without Ray or PyTorch."""
+
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from verigrad.errors import UserError
+
+CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+class Memory(NamedTuple):
+    total: int
+    free: int
+
+
+def memory() -> Memory:
+    """In bytes, and no more than a container's limit."""
+    machine = psutil.virtual_memory()
+    total = machine.total
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            total = min(total, int(path.read_text()))
+    return Memory(total, min(total, machine.available))
+
+
+def gpus() -> list[str]:
+    """Each NVIDIA GPU's name and free memory. Raises UserError if the driver is there but does not work."""
+    if not shutil.which("nvidia-smi"):
+        return []
+    query = ["nvidia-smi", "--query-gpu=name,memory.free,memory.total", "--format=csv,noheader,nounits"]
+    try:
+        lines = subprocess.run(query, capture_output=True, text=True, check=True, timeout=60).stdout.splitlines()
+    except (OSError, subprocess.SubprocessError) as error:
+        said = " ".join(str(getattr(error, "stdout", "") or error).split()).rstrip(".")
+        raise UserError(
+            f"nvidia-smi fails: {said}. Install the NVIDIA driver again and reboot; start a container with --gpus all."
+        ) from error
+    return ["{} ({} of {} MiB free)".format(*line.rsplit(", ", 2)) for line in lines if line.count(", ") >= 2]

@@ -1,0 +1,115 @@
+"""Serves a saved model for sampling: on one engine in this process, or on a fleet where there is a cluster."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from actors.common import Weights, last_line
+from actors.fleet import RolloutFleet
+from actors.rollout import start_engine
+from cluster.local import any_cluster, known_address
+from cluster.nodes import live_nodes
+from cluster.placement import GIB, Plan, least_memory_bytes, plan_placement
+from jobs.codec import Codec
+from jobs.fleet_sampler import EngineSampler, FleetSampler
+from jobs.machine import memory
+from jobs.recipe import validated
+from jobs.saved_model import SavedModel
+from jobs.training.job import fitting_plan
+from verigrad.errors import UserError
+from verigrad.evaluation.chat import Sampler
+from verigrad.models import ARCHITECTURES, model_folder, read_config
+from verigrad.records import Sample
+from verigrad.settings import Settings
+
+MAX_PROMPT_TOKENS = 4096
+Progress = Callable[[int], None]
+
+
+@contextmanager
+def served(
+    saved: SavedModel, changes: dict[str, Any], max_tokens: int, progress: Progress
+) -> Iterator[tuple[Sampler, str]]:
+    """A sampler, and its engine's name and version. `changes` holds sections of a recipe."""
+    model = saved.base_settings(changes.get("model", {}))
+    folder = model_folder(model, weights=False)
+    config = read_config(folder)
+    context = config.get("max_position_embeddings", MAX_PROMPT_TOKENS + max_tokens)
+    if max_tokens >= context:
+        raise UserError(f"The model holds {context} tokens, prompt included. Lower --max-tokens from {max_tokens}.")
+    prompt_tokens = min(MAX_PROMPT_TOKENS, context - max_tokens)
+    # An engine takes a whole recipe's settings, but reads no folder, language or tasks from them.
+    sections = {
+        "run": {"dir": ".", **changes.get("run", {})},
+        "model": model,
+        "language": {"name": ""},
+        "data": {"train": ".", "max_prompt_tokens": prompt_tokens, **changes.get("data", {})},
+        "rollout": {"max_tokens": max_tokens, **changes.get("rollout", {})},
+    }
+    settings: Settings = validated(Settings, changes | sections)
+    codec = _codec(folder)
+
+    if known_address() or plan_placement(settings, live_nodes(), trains=False).engine.count > 1:
+        with any_cluster(), _on_fleet(settings, saved.weights, codec, progress) as result:
+            yield result
+        return
+    plan = fitting_plan(settings, trains=False)
+    _require_memory(config, settings, plan)
+    with _explained():
+        engine, description = start_engine(settings, plan)
+        if saved.weights:
+            engine.load(saved.weights, 1)
+    yield EngineSampler(engine, codec, settings, progress), description
+
+
+@contextmanager
+def _on_fleet(
+    settings: Settings, weights: Path | None, codec: Codec, progress: Progress
+) -> Iterator[tuple[Sampler, str]]:
+    def wait(future: Future[list[Sample]]) -> list[Sample]:
+        progress(len(future.result()))
+        return future.result()
+
+    prefix = f"eval-{ray.get_runtime_context().get_job_id()}-"
+    with RolloutFleet(settings, fitting_plan(settings, trains=False), prefix) as fleet:
+        if weights:
+            files = [*weights.glob("*.safetensors"), *weights.glob("*config.json")]
+            fleet.publish(Weights(1, {path.name: ray.put(path.read_bytes()) for path in files}))
+        yield FleetSampler(fleet, codec, settings, wait), fleet.run(fleet.description()).result()
+
+
+def _codec(folder: Path) -> Codec:
+    try:
+        return Codec(folder)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"Cannot load the tokenizer in {folder}. {last_line(error)} Save it beside the model."
+        ) from None
+
+
+def _require_memory(config: dict[str, Any], settings: Settings, plan: Plan) -> None:
+    if plan.on_gpus or config.get("model_type") not in ARCHITECTURES:
+        return
+    needed, free = least_memory_bytes(config, settings.model, plan), memory().free
+    if needed > free:
+        raise UserError(
+            f"Too little memory: the model's weights take {needed / GIB:.1f} GiB, and {free / GIB:.1f} are free. "
+            "Use a GPU or a smaller model, or serve it elsewhere and give --endpoint."
+        )
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(
+            f"The engine could not load the model. {last_line(error)}\nCheck the model's files. If memory is short, "
+            "lower --max-tokens or --set data.max_prompt_tokens=N. Or try --set rollout.engine=transformers."
+        ) from None

@@ -1,0 +1,96 @@
+"""The model that `eval`, `generate` or `data grow` samples, wherever it is. An endpoint needs no Ray or PyTorch."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+from cluster.local import prepare_to_join
+from jobs.commands.options import named_language
+from jobs.console import require_training_packages
+from jobs.recipe import with_overrides
+from jobs.saved_model import SavedModel, find_model
+from verigrad.endpoint import Endpoint
+from verigrad.errors import UserError
+from verigrad.evaluation.chat import Sampler
+from verigrad.languages.base import Language
+
+ALWAYS_SETTABLE = ("language.options.*",)
+ENGINE_SETTINGS = (
+    *("model.name", "model.revision", "model.dtype", "data.max_prompt_tokens", "run.seed", "placement.*"),
+    *(f"rollout.{name}" for name in ("engine", "max_sequences", "lora_sync", "cpu_cache_gib", "gpu_memory_share")),
+)
+
+
+def changed_settings(overrides: Sequence[str], settable: Sequence[str]) -> dict[str, Any]:
+    """Each `--set key=value`, as sections of a recipe. One that would have no effect is refused."""
+    for key in (override.partition("=")[0] for override in overrides):
+        if not any(fnmatchcase(key, pattern) for pattern in settable):
+            raise UserError(f"--set cannot change {key} here. It can change {', '.join(settable)}.")
+    return with_overrides({}, overrides)
+
+
+class Subject:
+    """With `endpoint`, `model` is the server's name for it. A URL alone stands for a server's only model."""
+
+    def __init__(self, model: str | None, endpoint: str | None, overrides: Sequence[str], concurrency: int) -> None:
+        if model and not endpoint and model.lower().startswith(("http://", "https://")):
+            model, endpoint = None, model
+        self._changes = changed_settings(overrides, ALWAYS_SETTABLE + (() if endpoint else ENGINE_SETTINGS))
+        self._overrides = overrides
+        self._source: Endpoint | SavedModel
+        self.recipe: dict[str, Any] = {}
+        """The settings of the run that trained it, if it is still there."""
+        self.facts: dict[str, Any] = {}
+        """What was sampled, and on which engine, once `sampler` has run."""
+        if endpoint:
+            self._source = Endpoint(endpoint, model, concurrency=concurrency)
+        elif model:
+            self._source = saved = find_model(model)
+            self.recipe = saved.run.settings if saved.run else {}
+            require_training_packages()
+        else:
+            raise UserError("Name a model with --model, or a server with --endpoint.")
+
+    def language(self, asked: str | None, implied: str | None = None) -> Language:
+        """The one asked for, else the run's, else the implied one. The run's language keeps its options."""
+        trained = self.recipe.get("language", {})
+        if not (name := asked or trained.get("name") or implied):
+            raise UserError("Say what the model should write: --language tla, prolog, lisp, or module:Class.")
+        options = trained["options"] if name.lower() == trained.get("name", "").lower() else {}
+        changed = with_overrides({"language": {"options": options}}, self._overrides)
+        return named_language(name, changed["language"]["options"])
+
+    @contextmanager
+    def sampler(self, max_tokens: int) -> Iterator[Sampler]:
+        """While it is open, progress and whatever an engine prints go to standard error."""
+        console = Console(stderr=True)
+        columns = (SpinnerColumn(), "{task.completed:,} completions", TimeElapsedColumn())
+        bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+        progress = partial(bar.advance, bar.add_task("", total=None))
+        with redirect_stdout(sys.stderr), bar:
+            if isinstance(source := self._source, Endpoint):
+                source.progress = progress
+                yield source
+                self.facts = {"model": source.model, "engine": source.url}
+                return
+            prepare_to_join()
+            from jobs.serving import served
+
+            with served(source, self._changes, max_tokens, progress) as (sampler, engine):
+                self.facts = {"model": source.location, "checkpoint": source.label, "engine": engine}
+                yield sampler
+
+
+def judge_at(endpoint: str | None, model: str | None, beside: str | None, concurrency: int) -> Endpoint | None:
+    """The judge, on its own server or else on the one `beside`."""
+    if not (endpoint or model):
+        return None
+    if not (url := endpoint or beside):
+        raise UserError("A judge is reached through a server. Add --judge-endpoint URL.")
+    return Endpoint(url, model, concurrency=concurrency)
