@@ -46,7 +46,9 @@ def tiny_tokenizer(special=SPECIAL, template=TEMPLATE):
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     tokenizer.add_special_tokens(special)
-    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token=special[1], chat_template=template)
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, eos_token=special[1], chat_template=template
+    )
 
 
 def save_tiny(folder, architecture="llama", **changes):

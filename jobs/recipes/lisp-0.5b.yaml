@@ -1,0 +1,4 @@
+# prolog-0.5b in Common Lisp, with SBCL as the reward. It needs the same hardware.
+extends: prolog-0.5b
+language:
+  name: lisp

@@ -1,0 +1,4 @@
+# prolog-laptop in Common Lisp.
+extends: prolog-laptop
+language:
+  name: lisp

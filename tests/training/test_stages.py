@@ -1,0 +1,60 @@
+"""Tiny models of the papers' architectures go through SFT, DPO and GRPO, in the real job."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import safetensors.torch
+
+from jobs.recipe import load_recipe
+from jobs.training.stages import _require_synced
+from tests.tiny import save_tiny
+from verigrad.errors import UserError
+from verigrad.model_settings import ATTENTION, FEED_FORWARD
+
+TARGETS = {"gpt_oss": ATTENTION, "qwen2": ATTENTION + FEED_FORWARD}
+
+
+@pytest.mark.parametrize(("architecture", "engine"), [("gpt_oss", "vllm"), ("qwen2", "transformers")])
+def test_every_stage_moves_every_lora_target(ray_cluster, tmp_path, architecture, engine):
+    tasks = [{"prompt": f"Say {number}.", "solution": str(number)} for number in range(8)]
+    (tmp_path / "tasks.jsonl").write_text("\n".join(map(json.dumps, tasks)))
+    sampled = {"steps": 2, "groups": 2, "group_size": 4, "learning_rate": 0.01}
+    recipe = {
+        "model": {"name": str(save_tiny(tmp_path / "model", architecture)), "lora": {"targets": TARGETS[architecture]}},
+        "language": {"name": "benchmarks.step_workloads:Trivial"},
+        "data": {"train": str(tmp_path / "tasks.jsonl"), "shots": 1, "max_prompt_tokens": 200},
+        "rollout": {"engine": engine, "max_tokens": 12, "temperature": 0.7, "cpu_cache_gib": 0.1},
+        "placement": {"threads": 1, "verifiers": 1},
+        "sft": {"steps": 2, "batch_size": 2, "learning_rate": 0.01},
+        "dpo": sampled,
+        "train": sampled | {"start": "dpo", "updates_per_batch": 2, "loss": {"kl_weight": 0.1}},
+    }
+    (tmp_path / "tiny.yaml").write_text(json.dumps(recipe))
+    command = [Path(sys.executable).with_name("verigrad"), "train", "tiny.yaml"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"RAY_ADDRESS": ray_cluster.address}, check=True)
+
+    run = tmp_path / "runs" / "tiny"
+    sft, dpo, grpo = (
+        safetensors.torch.load_file(run / "models" / stage / "adapter_model.safetensors")
+        for stage in ("sft", "dpo", "grpo")
+    )
+    assert {name.split(".")[-3] for name in sft} == set(TARGETS[architecture])
+    for name in sft:
+        assert sft[name].any() and (dpo[name] != sft[name]).any() and (grpo[name] != dpo[name]).any()
+    rows = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    assert [row["step"] for row in rows] == [1, 2]
+    assert all(row["kl"] > 0 and row["clip_fraction"] > 0 and row["logprob_gap"] < 0.1 for row in rows)
+
+
+def test_a_gap_that_shows_a_failed_sync_stops_the_run():
+    session = SimpleNamespace(
+        settings=load_recipe("smoke"), plan=SimpleNamespace(max_staleness=0), progress=SimpleNamespace(step=7)
+    )
+    _require_synced(session, 0.04)
+    with pytest.raises(UserError, match=r"At step 7 .* 0\.35 .* do not hold the learner's weights"):
+        _require_synced(session, 0.35)
