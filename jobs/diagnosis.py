@@ -212,6 +212,7 @@ def storage(url: str, fix: str = "Name another folder.") -> str:
 
 def _round_trip(url: str, key: str) -> str:
     store, draft = open_store(url, patience=0), f"{key}.draft"
+    store.children()  # First, since some servers make a missing bucket on a write.
     store.write(draft, key.encode())
     try:
         store.move(draft, key)
