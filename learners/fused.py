@@ -32,7 +32,7 @@ class _LoraLinear(torch.autograd.Function):
 def _lora_forward(layer: Any, inputs: Tensor) -> Tensor:
     base, down, up = layer.base_layer, layer.lora_A["default"].weight, layer.lora_B["default"].weight
     outputs = _LoraLinear.apply(inputs.flatten(0, -2), base.weight, base.bias, down, up, layer.scaling["default"])
-    return outputs.unflatten(0, inputs.shape[:-1])  # type: ignore[no-any-return]
+    return outputs.unflatten(0, inputs.shape[:-1])
 
 
 class _FrozenRmsNorm(torch.autograd.Function):
@@ -54,7 +54,7 @@ class _FrozenRmsNorm(torch.autograd.Function):
 
 
 def _norm_forward(layer: Any, inputs: Tensor) -> Tensor:
-    return _FrozenRmsNorm.apply(inputs, layer.weight, layer.variance_epsilon)  # type: ignore[no-any-return]
+    return _FrozenRmsNorm.apply(inputs, layer.weight, layer.variance_epsilon)
 
 
 def fuse_lora_model(model: nn.Module) -> None:

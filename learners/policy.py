@@ -19,7 +19,7 @@ from verigrad.models import read_config
 
 def resolve_dtype(name: str, device: torch.device) -> torch.dtype:
     if name != "auto":
-        return getattr(torch, name)  # type: ignore[no-any-return]
+        return getattr(torch, name)
     capabilities = torch.cpu.get_capabilities()
     fast = device.type == "cuda" or any(capabilities.get(flag) for flag in ("avx512_bf16", "amx_bf16", "bf16"))
     return torch.bfloat16 if fast else torch.float32

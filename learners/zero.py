@@ -60,7 +60,7 @@ def local_shard(parameter: nn.Parameter) -> Tensor:
 
 def read_weight(parameter: nn.Parameter) -> Tensor:
     if _is_partitioned(parameter):
-        return sharded.safe_get_full_fp32_param(parameter).to(parameter.dtype)  # type: ignore[no-any-return]
+        return sharded.safe_get_full_fp32_param(parameter).to(parameter.dtype)
     return parameter.detach()
 
 

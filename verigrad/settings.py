@@ -13,7 +13,7 @@ from verigrad.strict import StrictModel
 
 class RunSettings(StrictModel):
     dir: str = Field(min_length=1)
-    """A folder or an `s3://` URL. The same command resumes the run that is there."""
+    """A folder or an `s3://` URL; if left out, `runs/` and the recipe's name. The same command resumes the run that is there."""
     seed: NonNegativeInt = 0
     """Seeds the adapter, the order of tasks and the sampling."""
     checkpoint_every: PositiveInt = 10

@@ -5,6 +5,7 @@ import yaml
 
 from jobs.cli import main
 from jobs.recipe import SHIPPED, load_recipe, shipped_recipes
+from scripts import settings_page
 from verigrad.errors import UserError
 from verigrad.settings import Settings
 
@@ -93,3 +94,7 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, message):
 def test_a_file_saved_on_windows_gives_the_same_settings(tmp_path):
     (tmp_path / "demo.yaml").write_text((SHIPPED / "demo.yaml").read_text(), encoding="utf-8-sig", newline="\r\n")
     assert load_recipe(str(tmp_path / "demo.yaml")) == load_recipe("demo")
+
+
+def test_the_settings_page_is_current():
+    assert (SHIPPED.parents[1] / "docs" / "settings.md").read_text() == settings_page.page()
