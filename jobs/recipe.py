@@ -104,6 +104,8 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any], prefix: str) ->
         known = _field_names(model, location[:-1])
         close = difflib.get_close_matches(str(location[-1]).lower(), known, n=1)
         text = "no such setting. " + (f"Did you mean {close[0]}?" if close else f"There are: {', '.join(known)}.")
+    elif problem["type"] == "model_type":
+        text = f"Input should be indented `key: value` lines, not {problem['input']!r}"
     elif not isinstance(problem["input"], dict):
         text += f", not {problem['input']!r}"
     field = prefix + ".".join(map(str, location))

@@ -1,14 +1,20 @@
 """The base class of everything that a recipe can set."""
 
-from typing import Any
+from typing import Any, Literal, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidatorFunctionWrapHandler, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationInfo, ValidatorFunctionWrapHandler, field_validator
 
 
 class StrictModel(BaseModel):
     """Refuses unknown fields, so that a misspelt setting is never ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choices_ignore_case(cls, given: Any, info: ValidationInfo) -> Any:
+        is_choice = get_origin(cls.model_fields[info.field_name or ""].annotation) is Literal
+        return given.lower() if is_choice and isinstance(given, str) else given
 
     @field_validator("*", mode="wrap")
     @classmethod

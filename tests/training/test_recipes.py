@@ -91,6 +91,10 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, message):
         load_recipe(str(tmp_path / "mine.yaml"))
 
 
+def test_a_choice_may_be_in_any_letter_case():
+    assert load_recipe("demo", ["train.loss.variant=GSPO"]).train.loss.variant == "gspo"
+
+
 def test_a_file_saved_on_windows_gives_the_same_settings(tmp_path):
     (tmp_path / "demo.yaml").write_text((SHIPPED / "demo.yaml").read_text(), encoding="utf-8-sig", newline="\r\n")
     assert load_recipe(str(tmp_path / "demo.yaml")) == load_recipe("demo")
