@@ -31,7 +31,7 @@ SETS = {
     "lisp": ("lisp_programs", "lisp_edges"),
     "tla": ("tla_model_outputs", "tla_references", "tla_probes"),
 }
-OPTIONS = {"prolog": {"timeout": 0.5}, "lisp": {"timeout": 0.5}, "tla": {"timeout": 5.0, "heap_mb": 256}}
+OPTIONS = {"prolog": {"timeout": 0.5}, "lisp": {"timeout": 0.5}, "tla": {"timeout": 2.0, "heap_mb": 256}}
 MODULE = (
     "---- MODULE Hog ----\nEXTENDS Naturals, Sequences\nVARIABLE x\nInit == x = {}\nNext == x' = {}\nTypeOK == {}\n===="
 )

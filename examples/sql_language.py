@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import closing
 
 from verigrad.errors import UserError
-from verigrad.languages.base import Language
+from verigrad.languages.base import Language, LanguageOptions
 from verigrad.records import Message, Task, Verdict
 from verigrad.sandbox import LimitExceeded, SandboxedFunction
 
@@ -20,21 +20,25 @@ def run_query(setup: str, query: str) -> dict:
             return {"error": str(error)[:400] or "Out of memory."}
 
 
+class SqlOptions(LanguageOptions):
+    wrong_reward: float = 0.1
+
+
 class SqlChecker:
-    def __init__(self, timeout: float) -> None:
-        self.timeout = timeout
+    def __init__(self, options: SqlOptions) -> None:
+        self.options = options
         self.run = SandboxedFunction(run_query)
 
     def check(self, task: Task, completion: str) -> Verdict:
         query = completion.rpartition("```sql")[2].partition("```")[0]
         try:
-            reply = self.run(f"{task.fields['schema']};{task.fields['data']}", query, timeout=self.timeout)
+            reply = self.run(f"{task.fields['schema']};{task.fields['data']}", query, timeout=self.options.timeout)
         except LimitExceeded:
             reply = {"error": "The query ran too long, or returned too much."}
         if "error" in reply:
             return Verdict("error", 0.0, message=reply["error"])
         if Counter(map(tuple, reply["rows"])) != Counter(map(tuple, task.fields["rows"])):
-            return Verdict("wrong", 0.1, message="The query runs, but returns other rows.")
+            return Verdict("wrong", self.options.wrong_reward, message="The query runs, but returns other rows.")
         return Verdict("correct", 1.0, passed=True)
 
     def close(self) -> None:
@@ -44,17 +48,18 @@ class SqlChecker:
 class Sql(Language):
     name = "sql"
     statuses = ("error", "wrong", "correct")
+    instructions = "Answer with one SQLite query in a ```sql block."
+    Options = SqlOptions
 
     def messages(self, task: Task) -> list[Message]:
-        text = f"{task.fields['schema']}\n\n{task.prompt}\nAnswer with one SQLite query in a ```sql block."
+        text = f"{task.fields['schema']}\n\n{task.prompt}"
         if task.broken is not None:
             text += f"\n\nThis attempt failed:\n{task.broken}\n{task.feedback}"
-        system = [Message(role="system", content=self.options.system_prompt)] if self.options.system_prompt else []
-        return [*system, Message(role="user", content=text)]
+        return self.chat(text)
 
     def validate(self, task: Task) -> None:
         if not (task.fields.keys() >= {"schema", "data", "rows"} and isinstance(task.fields["rows"], list)):
             raise UserError(f"The task {task.id} needs `schema`, `data` and a list of expected `rows`.")
 
     def start_checker(self) -> SqlChecker:
-        return SqlChecker(self.options.timeout)
+        return SqlChecker(self.options)

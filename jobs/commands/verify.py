@@ -50,8 +50,6 @@ def verify(
         raise UserError("--config goes with a .tla module. In a file of rows, use a `config` column.")
     elif not language:
         raise UserError(f"Say what {file} holds: --language tla, prolog, lisp, or your own as module:Class.")
-    if ":" in language:
-        sys.path.append(str(Path.cwd()))
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     counts: Counter[str] = Counter()

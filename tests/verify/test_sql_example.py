@@ -1,8 +1,13 @@
 import json
+from contextlib import closing
 from pathlib import Path
+
+import pytest
 
 from actors.verifiers import ray_verifier_pool
 from examples.sql_language import Sql
+from jobs.recipe import language_of, load_recipe
+from verigrad.errors import UserError
 from verigrad.records import Task
 from verigrad.verify import Verifier
 
@@ -31,3 +36,15 @@ def test_wrong_endless_and_escaping_queries_are_scored_and_the_checker_goes_on(t
 def test_it_runs_on_ray_actors(ray_cluster):
     with ray_verifier_pool(Sql(), 1, name_prefix="sql-") as pool:
         assert pool.submit(Task("count", COUNT["question"], COUNT), COUNT["completion"]).result(120).passed
+
+
+def test_the_recipe_sets_its_reward_and_its_prompt(monkeypatch):
+    monkeypatch.chdir(TASKS.parents[1])
+    language = language_of(load_recipe("examples/sql.yaml", ["language.options.system_prompt=Be brief."]))
+    task = Task("count", COUNT["question"], COUNT)
+    system, user = (message["content"] for message in language.messages(task))
+    assert (system, user) == ("Be brief.", f"{COUNT['schema']}\n\n{COUNT['question']}\nWrite only the query.")
+    with closing(language.start_checker()) as checker:
+        assert checker.check(task, "SELECT 5").reward == 0.2
+    with pytest.raises(UserError, match=r"prompt_template: it must hold \{request\}"):
+        load_recipe("examples/sql.yaml", ["language.options.prompt_template=Answer."])

@@ -1,6 +1,8 @@
 """Finds a language by its name in a recipe."""
 
 import pkgutil
+import sys
+from pathlib import Path
 from typing import Any
 
 from verigrad.errors import UserError
@@ -14,10 +16,12 @@ BUILT_IN = {
 
 
 def language_class(name: str) -> type[Language]:
-    """A built-in language, or a user's own named as `module:Class`."""
+    """A built-in language, or a user's own named as `module:Class`, which may be in the working folder."""
     target = BUILT_IN.get(name.lower(), name)
     if ":" not in target:
         raise UserError(f"Unknown language {name!r}. Use {', '.join(BUILT_IN)}, or module:Class for your own.")
+    if target == name and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
     try:
         found = pkgutil.resolve_name(target)
     except (ImportError, AttributeError, ValueError) as error:

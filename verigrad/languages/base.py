@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Protocol
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from verigrad.records import Message, Task, Verdict
 from verigrad.strict import StrictModel
+
+REQUEST = "{request}"
 
 
 class LanguageOptions(StrictModel):
@@ -17,6 +19,15 @@ class LanguageOptions(StrictModel):
     """Seconds that one completion may run."""
     system_prompt: str | None = None
     """Replaces the language's own instructions. An empty string sends none."""
+    prompt_template: str = REQUEST
+    """The user's message, with {request} where the language's own text for the task goes."""
+
+    @field_validator("prompt_template")
+    @classmethod
+    def _holds_the_request(cls, template: str) -> str:
+        if REQUEST not in template:
+            raise ValueError(f"it must hold {REQUEST}, where the task goes")
+        return template
 
 
 class Checker(Protocol):
@@ -35,6 +46,8 @@ class Language(ABC):
     name: ClassVar[str]
     statuses: ClassVar[tuple[str, ...]]
     """Every status that its checker gives, from worst to best."""
+    instructions: ClassVar[str] = ""
+    """The system message, unless the recipe replaces it."""
     Options: ClassVar[type[LanguageOptions]] = LanguageOptions
 
     def __init__(self, **options: Any) -> None:
@@ -47,6 +60,12 @@ class Language(ABC):
     @abstractmethod
     def start_checker(self) -> Checker:
         """Start a checker on this machine. Raises UserError, with the fix, if it cannot run here."""
+
+    def chat(self, request: str) -> list[Message]:
+        """For `messages`: the request in the recipe's template, after the system message."""
+        system = self.instructions if self.options.system_prompt is None else self.options.system_prompt
+        user = Message(role="user", content=self.options.prompt_template.replace(REQUEST, request))
+        return [Message(role="system", content=system), user] if system else [user]
 
     def prepare(self) -> dict[str, str]:
         """Fix which tools every checker started from this object uses, and return their versions for the record."""

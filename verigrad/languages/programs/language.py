@@ -22,7 +22,6 @@ class ProgramLanguage(Language):
     program: ClassVar[str]
     packages: ClassVar[str]
     """How to install the program."""
-    instructions: ClassVar[str]
     checker: ClassVar[type[ProgramChecker]]
 
     @abstractmethod
@@ -30,12 +29,11 @@ class ProgramLanguage(Language):
         """The command line of the fork server, and what it may use."""
 
     def messages(self, task: Task) -> list[Message]:
-        system = self.instructions if self.options.system_prompt is None else self.options.system_prompt
         user = task.prompt or question_of(task)
         if task.broken is not None:
             user += f"\n\nThis attempt failed:\n{task.broken.strip()}\n\nChecker: {task.feedback or 'Not correct.'}"
             user += "\nWrite a corrected one."
-        return [*([Message(role="system", content=system)] if system else []), Message(role="user", content=user)]
+        return self.chat(user)
 
     def validate(self, task: Task) -> None:
         answer_of(task)

@@ -21,7 +21,9 @@ COMMON_WORDS |= {"following", "model", "module", "spec", "specification", "speci
 MESSAGE = "The same behaviour also answers unrelated tasks. Specify what this task describes."
 
 
-def review(checked: Sequence[tuple[Task, Verdict]], memory: dict[str, Any]) -> list[Verdict]:
+def review(
+    checked: Sequence[tuple[Task, Verdict]], memory: dict[str, Any], rewards: payment.TierRewards
+) -> list[Verdict]:
     """The whole batch is recorded before any of it is judged, so its order does not matter."""
     if memory.get("version") != VERSION:
         memory.clear()
@@ -45,7 +47,7 @@ def review(checked: Sequence[tuple[Task, Verdict]], memory: dict[str, Any]) -> l
     by_worth = sorted(known, key=lambda name: (known[name]["last"] + 1000 * known[name]["canned"], name))
     for behaviour in by_worth[:-MAX_BEHAVIOURS]:
         del known[behaviour]
-    return [_revise(verdict, canned) for _, verdict in checked]
+    return [_revise(verdict, canned, rewards) for _, verdict in checked]
 
 
 def related(first: str, second: str) -> bool:
@@ -56,7 +58,7 @@ def related(first: str, second: str) -> bool:
     return len(a & b) >= RELATED * min(len(a), len(b))
 
 
-def _revise(verdict: Verdict, canned: set[str]) -> Verdict:
+def _revise(verdict: Verdict, canned: set[str], rewards: payment.TierRewards) -> Verdict:
     details, message = dict(verdict.details), verdict.message
     if not canned.isdisjoint(details.get("start_behaviour", ())):
         details["start"] = payment.lowest(details["start"], "silver")
@@ -64,5 +66,5 @@ def _revise(verdict: Verdict, canned: set[str]) -> Verdict:
         details["paid_as"], details["canned"], message = payment.lowest(details["paid_as"], "silver"), True, MESSAGE
     if details == verdict.details:
         return verdict
-    reward = payment.reward(details["paid_as"], details.get("start", "bronze"))
+    reward = rewards.between(details.get("start", "bronze"), details["paid_as"])
     return replace(verdict, reward=reward, passed=details["paid_as"] == "diamond", message=message, details=details)

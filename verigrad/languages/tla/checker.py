@@ -73,7 +73,7 @@ class TlaChecker:
         details |= {"faithful": None, "invariant_mutant_killed": False} | found.details | {"paid_as": found.paid_as}
         if start:
             details |= {"start": start.paid_as} | ({"start_behaviour": start.behaviour} if start.behaviour else {})
-        reward = payment.reward(found.paid_as, start.paid_as if start else "bronze")
+        reward = self._options.rewards.between(start.paid_as if start else "bronze", found.paid_as)
         return Verdict(found.status, reward, found.paid_as == "diamond", found.message, details)
 
     def close(self) -> None:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from verigrad.languages.tla.extract import without_comments
+from verigrad.languages.tla.extract import STRING, without_comments
 from verigrad.languages.tla.syntax import ACTION, STATE, TEMPORAL, Syntax, conjuncts, kind, parts, text
 
-TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|<-|-?\w++|\S', re.ASCII)
+TOKEN = re.compile(rf"{STRING}|<-|-?\w++|\S", re.ASCII)
 KEYWORD = re.compile(
     r"(CONSTANT|INVARIANT|CONSTRAINT|ACTION_CONSTRAINT)S?|(PROPERT)(?:Y|IES)"
     r"|(SPECIFICATION|INIT|NEXT|VIEW|SYMMETRY|CHECK_DEADLOCK|ALIAS|POSTCONDITION|TYPE|TYPE_CONSTRAINT)"
@@ -69,7 +69,7 @@ def read(source: str, defined: Container[str] | None = None) -> Config:
 def for_any_tlc(source: str) -> tuple[str, bool]:
     """The configuration without the two settings that TLC 2.15 lacks, and whether it checks for deadlock."""
     check = read(source).sections.get("CHECK_DEADLOCK", []) != ["FALSE"]
-    newer = r'("(?:[^"\\\n]|\\.)*+")|\b(?:CHECK_DEADLOCK\s+(?:TRUE|FALSE)|ALIAS\s+\w+)\b'
+    newer = rf"({STRING})|\b(?:CHECK_DEADLOCK\s+(?:TRUE|FALSE)|ALIAS\s+\w+)\b"
     return re.sub(newer, lambda found: found[1] or "", without_comments(source)), check
 
 

@@ -42,7 +42,8 @@ class Derivation:
         before = dict(self.config.constants)
         numeric = self._guess(numeric=True)
         names = {word for key in before if before[key] != numeric[key] for word in config.TOKEN.findall(before[key])}
-        is_blamed = any(name in output for name in names if name.isidentifier())
+        # A failed cast names only Java's class.
+        is_blamed = any(name in output for name in (*names, "ModelValue") if name.isidentifier())
         if outcome == "assumption failure" and "assumptions" not in self._tried:
             self._tried.add("assumptions")
             self.config.constants |= self._satisfying(tool)

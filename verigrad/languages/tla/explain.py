@@ -10,7 +10,7 @@ BOILERPLATE = re.compile(
     r"TLC threw an unexpected exception\.|This was probably caused by an error in the spec or model\."
     r"|See the User Output or TLC Console for clues to what happened\.|The exception was a \S+\s*:?"
     r"|\b(?:java|tlc2|util)\.[\w.$]+(?:Exception|Error):?|\n\tat .*"
-    r"|public static tlc2\S+ tlc2\.module\.|\(tlc2\.value\S+\)"
+    r"|public static tlc2\S+ tlc2\.module\.|\(tlc2\.value\S+\)|@!@!@(?:START|END)MSG [\d:]+ @!@!@"
 )
 ERROR, BUG, STATE = "1", "2", "4"
 BEHAVIOUR_FOLLOWS, CALL_STACK, BACK_TO_STATE = {"2121", "2264"}, "2103", "2122"
@@ -19,8 +19,9 @@ MAX_ERRORS = 3
 
 def parse_error(output: str, model: Model) -> str:
     if missing := re.search(r"Cannot find source file for module (\w+)", output):
-        allowed = "" if model.library is None else f" A module may extend {', '.join(STANDARD_MODULES)}."
-        return f"Unknown module {missing[1]}.{allowed}"
+        if model.library is None:
+            return f"Unknown module {missing[1]}. Put {missing[1]}.tla beside the module, or in the task's `modules`."
+        return f"Unknown module {missing[1]}. A module may extend {', '.join(STANDARD_MODULES)}."
     module = [model.root, *re.findall(r"Could not parse module (\w+)", output)][-1]
     if syntax := re.search(r"\*\*\*Parse Error\*\*\*(.*?)(?:Residual stack trace|Fatal errors|\Z)", output, re.DOTALL):
         return _at_its_line(syntax[1].replace("==== or more Module body", "a definition or ===="), module, model)

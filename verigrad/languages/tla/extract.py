@@ -7,7 +7,9 @@ MAX_HEADERS = 32
 """Only the last headers of a completion are tried, which keeps the search linear."""
 
 HEADER = re.compile(r"(?<!-)-{4,}+ *+MODULE\s++(\w++)", re.ASCII)
-TOKEN = re.compile(rf'\(\*|\\\*[^\n]*+|"(?:[^"\\\n]|\\.)*+"|={{4,}}+|```|{HEADER.pattern}', re.ASCII)
+STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+"""One that is not closed ends with its line. Were it no match, each quote in it would start a new search."""
+TOKEN = re.compile(rf"\(\*|\\\*[^\n]*+|{STRING}|={{4,}}+|```|{HEADER.pattern}", re.ASCII)
 COMMENT_EDGE = re.compile(r"\(\*|\*\)")
 END_OF_THINKING = re.compile(r"</(?:think|thinking|reasoning)>|<\|channel\|>final|assistantfinal", re.IGNORECASE)
 IMPORT = re.compile(r"\b(?:EXTENDS|INSTANCE)\s++(\w++(?:\s*+,\s*+\w++)*+)")

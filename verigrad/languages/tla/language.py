@@ -9,15 +9,14 @@ from verigrad.languages.base import Checker, Language
 from verigrad.languages.tla import canned, jar
 from verigrad.languages.tla.extract import extract, imports
 from verigrad.languages.tla.options import MAX_CHARACTERS, TlaOptions, fields
-from verigrad.languages.tla.payment import WORTH
+from verigrad.languages.tla.payment import TIERS
 from verigrad.records import Message, Task, Verdict
-
-SYSTEM_PROMPT = "Answer with one TLA+ module that defines Init, Next and invariants."
 
 
 class Tla(Language):
     name = "tla"
-    statuses = tuple(WORTH)
+    statuses = TIERS
+    instructions = "Answer with one TLA+ module that defines Init, Next and invariants."
     Options = TlaOptions
     options: TlaOptions
     _jar: jar.Jar | None = None
@@ -36,9 +35,7 @@ class Tla(Language):
             answer = extract(task.broken)
             lines.append(f"Repair this module:\n{answer.text if answer else task.broken.strip()}")
             lines.append(task.feedback or "")
-        system = SYSTEM_PROMPT if self.options.system_prompt is None else self.options.system_prompt
-        user = Message(role="user", content="\n".join(filter(None, lines)))
-        return [Message(role="system", content=system), user] if system else [user]
+        return self.chat("\n".join(filter(None, lines)))
 
     def prepare(self) -> dict[str, str]:
         pinned = self._pinned_jar()
@@ -55,7 +52,7 @@ class Tla(Language):
             raise UserError(f"The `reference` of task {task.id} must be a whole module, from its header to ====.")
 
     def review(self, checked: Sequence[tuple[Task, Verdict]], memory: dict[str, Any]) -> list[Verdict]:
-        return canned.review(checked, memory)
+        return canned.review(checked, memory, self.options.rewards)
 
     @staticmethod
     def task_for_file(path: str | Path, config_path: str | Path | None = None) -> tuple[Task, str]:

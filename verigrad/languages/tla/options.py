@@ -6,6 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 
 from verigrad.errors import UserError
 from verigrad.languages.base import LanguageOptions
+from verigrad.languages.tla.payment import TierRewards
 from verigrad.records import Task
 
 MAX_CHARACTERS = 1_000_000
@@ -15,6 +16,8 @@ Text = Annotated[str, StringConstraints(max_length=MAX_CHARACTERS)]
 
 
 class TlaOptions(LanguageOptions):
+    rewards: TierRewards = TierRewards()
+    """What `silver`, `gold` and `diamond` are worth above Bronze."""
     jar: str | None = None
     """The path of your own tla2tools.jar. The default is VERIGRAD_TLC_JAR, then the pinned release."""
     max_mutants: int = Field(20, ge=1)

@@ -1,12 +1,32 @@
 """Turns what the checkers found into a reward."""
 
-WORTH = {"bronze": 0.0, "silver": 0.1, "gold": 0.4, "diamond": 1.0}
+from typing import Self
+
+from pydantic import model_validator
+
+from verigrad.strict import StrictModel
+
+TIERS = ("bronze", "silver", "gold", "diamond")
 
 
-def reward(paid_as: str, start: str) -> float:
-    """Steps up add, and a step down costs the same. A completion written from scratch starts at Bronze."""
-    return round(WORTH[paid_as] - WORTH[start], 6)
+class TierRewards(StrictModel):
+    """What each tier is worth above Bronze."""
+
+    silver: float = 0.1
+    gold: float = 0.4
+    diamond: float = 1.0
+
+    @model_validator(mode="after")
+    def _rise(self) -> Self:
+        if not 0 <= self.silver <= self.gold <= self.diamond:
+            raise ValueError("no tier may be worth less than the one below it: 0 <= silver <= gold <= diamond")
+        return self
+
+    def between(self, start: str, paid_as: str) -> float:
+        """Steps up add, and a step down costs the same. A completion written from scratch starts at Bronze."""
+        worth = dict(zip(TIERS, (0.0, self.silver, self.gold, self.diamond), strict=True))
+        return round(worth[paid_as] - worth[start], 6)
 
 
 def lowest(*tiers: str) -> str:
-    return min(tiers, key=WORTH.__getitem__)
+    return min(tiers, key=TIERS.index)

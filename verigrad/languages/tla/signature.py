@@ -2,10 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+
+from tree_sitter import Node
 
 from verigrad.languages.tla.config import Config
 from verigrad.languages.tla.model import Graph
-from verigrad.languages.tla.syntax import ACTION, Syntax, digest
+from verigrad.languages.tla.syntax import ACTION, Syntax, conjuncts, digest, kind, parts, text
 
 MAX_STEPS = 5000
 """A larger graph is known by its size alone."""
@@ -38,8 +41,20 @@ def of_states(graph: Graph) -> str:
 
 
 def of_syntax(syntax: Syntax, config: Config) -> str:
-    """The tree of the actions without names and numbers. Changing a bound does not change it."""
+    """The tree of the actions without names and numbers. Another bound, or an idle variable, does not change it."""
     actions = [d for d in syntax.reach(config.behaviour, config.overrides) if syntax.level(d.name) == ACTION]
     leaves = {"nat_number": "value", "string": "value", "identifier_ref": "value"}
-    trees = ([leaves.get(node.type, node.type) for node in action.nodes] for action in actions)
+    trees = ([leaves.get(node.type, node.type) for node in _working_nodes(action.body)] for action in actions)
     return digest(sorted(trees) or [d.name for d in syntax.definitions.values()])
+
+
+def _working_nodes(action: Node) -> Iterator[Node]:
+    """All but the conjuncts that leave variables as they are, and the conjunctions that join those to the rest."""
+    waiting = [action]
+    while waiting:
+        for node in conjuncts(waiting.pop()):
+            operands = parts(node)
+            keeps = kind(node) == "eq" and bool(operands) and text(operands[0]) == f"{text(operands[-1])}'"
+            if kind(node) != "unchanged" and not keeps:
+                yield node
+                waiting += reversed(operands)
