@@ -43,10 +43,12 @@ Init == x = 0
 Next == x' = (x + 1) % {}
 TypeOK == x \in 0..2
 ===="""
+PROLOG = render("", "solve(X) :- X is 19 {} 23.", "solve(X).")
+LISP = render("", "(defun solve () ({} 19 23))", "(solve)")
 RIGHT_AND_WRONG = {
     "tla": (Task("doctor"), COUNTER.format(3), COUNTER.format(4)),
-    "prolog": (SUM, *(render("", f"solve(X) :- X is 19 {sign} 23.", "solve(X).") for sign in "+-")),
-    "lisp": (SUM, *(render("", f"(defun solve () ({sign} 19 23))", "(solve)") for sign in "+-")),
+    "prolog": (SUM, PROLOG.format("+"), PROLOG.format("-")),
+    "lisp": (SUM, LISP.format("+"), LISP.format("-")),
 }
 ENGINE_PROBE = """
 import importlib.util, json, torch, transformers, peft

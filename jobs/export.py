@@ -3,7 +3,6 @@
 import json
 import math
 import shutil
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -56,15 +55,15 @@ def _write_whole(base: Path, weights: Path, out: Path, dtype: str | None) -> flo
     config = read_config(original)
     older_name = config.pop("torch_dtype", None)
     config["dtype"] = dtype or config.get("dtype") or older_name or "float32"
-    squares: Counter[str] = Counter()
+    updates: list[float] = []
+    errors: list[float] = []
 
     def tensors() -> Iterator[tuple[str, torch.Tensor]]:
         for (name, exact), (_, before) in zip(whole_weights(base, weights), read_tensors(original), strict=True):
             stored = exact.to(getattr(torch, config["dtype"])) if exact.is_floating_point() else exact
             if not torch.equal(exact, before):
-                squares.update(
-                    update=torch.dist(exact, before).item() ** 2, error=torch.dist(stored, exact).item() ** 2
-                )
+                updates.append(torch.dist(exact, before).item())
+                errors.append(torch.dist(stored, exact).item())
             yield name, stored
 
     for name, content in model_files(tensors()):
@@ -72,4 +71,4 @@ def _write_whole(base: Path, weights: Path, out: Path, dtype: str | None) -> flo
     (out / "config.json").write_text(json.dumps(config, indent=2))
     if (generation := base / "generation_config.json").exists():
         shutil.copyfile(generation, out / generation.name)
-    return math.sqrt(squares["error"] / (squares["update"] or 1))
+    return math.hypot(*errors) / (math.hypot(*updates) or 1)

@@ -45,7 +45,8 @@ def find_model(location: str) -> SavedModel:
         return SavedModel(str(path), _base_of(path), path)
     if (path / "config.json").exists():
         return SavedModel(str(path), {"name": str(path), "lora": None})
-    if path.exists() or location.count("/") > 1 or not location[:1].isalnum():
+    is_among_runs = "/" in location and any(path.parent.glob(f"*/{RUN_FILE}"))
+    if path.exists() or is_among_runs or location.count("/") > 1 or not location[:1].isalnum():
         raise UserError(f"There is no model at {location}. {FORMS}")
     return SavedModel(location, {"name": location, "lora": None})
 

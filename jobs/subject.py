@@ -27,12 +27,11 @@ ENGINE_SETTINGS = (
 )
 
 
-def changed_settings(overrides: Sequence[str], settable: Sequence[str]) -> dict[str, Any]:
-    """Each `--set key=value`, as sections of a recipe. One that would have no effect is refused."""
+def require_settable(overrides: Sequence[str], settable: Sequence[str]) -> None:
+    """Refuses a `--set key=value` that would have no effect."""
     for key in (override.partition("=")[0] for override in overrides):
         if not any(fnmatchcase(key, pattern) for pattern in settable):
             raise UserError(f"--set cannot change {key} here. It can change {', '.join(settable)}.")
-    return with_overrides({}, overrides)
 
 
 class Subject:
@@ -41,7 +40,7 @@ class Subject:
     def __init__(self, model: str | None, endpoint: str | None, overrides: Sequence[str], concurrency: int) -> None:
         if model and not endpoint and model.lower().startswith(("http://", "https://")):
             model, endpoint = None, model
-        self._changes = changed_settings(overrides, ALWAYS_SETTABLE + (() if endpoint else ENGINE_SETTINGS))
+        require_settable(overrides, ALWAYS_SETTABLE + (() if endpoint else ENGINE_SETTINGS))
         self._overrides = overrides
         self._source: Endpoint | SavedModel
         self.recipe: dict[str, Any] = {}
@@ -67,7 +66,7 @@ class Subject:
         return named_language(name, changed["language"]["options"])
 
     @contextmanager
-    def sampler(self, max_tokens: int) -> Iterator[Sampler]:
+    def sampler(self, max_tokens: int, engines: int | None = None) -> Iterator[Sampler]:
         """While it is open, progress and whatever an engine prints go to standard error."""
         console = Console(stderr=True)
         columns = (SpinnerColumn(), "{task.completed:,} completions", TimeElapsedColumn())
@@ -82,7 +81,8 @@ class Subject:
             prepare_to_join()
             from jobs.serving import served
 
-            with served(source, self._changes, max_tokens, progress) as (sampler, engine):
+            changes = with_overrides({"placement": {"engines": engines}}, self._overrides)
+            with served(source, changes, max_tokens, progress) as (sampler, engine):
                 self.facts = {"model": source.location, "checkpoint": source.label, "engine": engine}
                 yield sampler
 

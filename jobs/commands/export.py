@@ -20,15 +20,16 @@ def export(
 ) -> None:
     """Write a PEFT adapter or a whole model, with its tokenizer and a model card."""
     from jobs.console import require_training_packages
+    from jobs.recipe import with_overrides
     from jobs.saved_model import find_model
-    from jobs.subject import changed_settings
+    from jobs.subject import require_settable
 
     require_new_folder(out)
-    changed = changed_settings(changes or (), ("model.name", "model.revision"))
+    require_settable(changes or (), ("model.name", "model.revision"))
     saved = find_model(model)
     if saved.weights is None:
         raise UserError(f"There is no run, checkpoint or adapter at {model}. Give a job's run.dir.")
-    base = saved.base_settings(changed.get("model", {}))
+    base = saved.base_settings(with_overrides({}, changes or ()).get("model", {}))
     whole = merged or base.lora is None
     if dtype and not whole:
         raise UserError("--dtype is for a whole model. Add --merged, or leave it out.")

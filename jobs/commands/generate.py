@@ -65,7 +65,7 @@ def generate(
         solved, _ = load_training_tasks(task_source(data["sft"] or data["train"]), language)
         examples = pick_examples(solved, data["shots"])
     language.prepare()
-    with VerifierPool(language, 1) as pool, subject.sampler(max_tokens) as sampler:
+    with VerifierPool(language, 1) as pool, subject.sampler(max_tokens, engines=1) as sampler:
         attempts = best_first(sampler, pool, language, task, plan, examples)
 
     best = attempts[0]

@@ -1,7 +1,6 @@
 """The options that several commands share, and what reads them."""
 
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -65,8 +64,6 @@ def named_language(name: str, options: dict[str, Any]) -> "Language":
     from jobs.recipe import validated
     from verigrad.languages import language_class
 
-    if ":" in name:
-        sys.path.append(str(Path.cwd()))
     kind = language_class(name)
     validated(kind.Options, options, "language.options.")
     return kind(**options)

@@ -13,6 +13,7 @@ def private_place(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     before = dict(os.environ)
     os.environ.pop("RAY_ADDRESS", None)
+    os.environ["HF_HUB_OFFLINE"] = "1"
     os.environ.update(XDG_CACHE_HOME=str(tmp_path / "cache"), VERIGRAD_DATA_MIRROR=(tmp_path / "no-mirror").as_uri())
     yield
     os.environ.clear()

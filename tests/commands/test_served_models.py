@@ -122,6 +122,7 @@ def test_a_program_that_does_not_pass_is_shown_as_such_and_cannot_steer_the_term
         ("eval URL rosetta --set=rollout.engine=vllm", "cannot change rollout.engine"),
         ("eval URL rosetta --set=language.options.interpreter=/no/swipl", "Give the path of swipl"),
         ("eval ./missing rosetta", "There is no model at ./missing"),
+        ("eval runs/typo rosetta", "There is no model at runs/typo"),
         ("export . --out=out", "There is no model"),
         ("export some/name --out=out", "no run, checkpoint or adapter"),
         ("generate URL @missing.txt --language=tla", "Cannot read missing.txt"),
@@ -132,6 +133,7 @@ def test_a_program_that_does_not_pass_is_shown_as_such_and_cannot_steer_the_term
 )
 def test_a_mistake_is_named_before_any_sampling(verigrad, arguments, message):
     write_jsonl(Path("sums.jsonl"), sums((3, 4)))
+    write_jsonl(Path("runs/demo/run.json"), [])
     heard = []
     with scripted(heard=heard) as url:
         assert message in verigrad(*arguments.replace("URL", url).split(), status=2).err
