@@ -99,6 +99,14 @@ def statuses(language, file):
     return [checker.check(task, render("r", code.replace("FILE", file), query)).status for code in programs]
 
 
+def tier():
+    from tests.tla.modules import COUNTER
+    from verigrad.verify import Verifier
+
+    with Verifier("tla", workers=1) as verifier:
+        return verifier.check(COUNTER).status
+
+
 def main():
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
@@ -115,6 +123,6 @@ def main():
         at["bystander"] = stack.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE)).pid
         confined = SandboxedFunction(succeeds)
         inside = [name for name in ATTEMPTS if confined(name, at, timeout=30)]
-        checked = {language: statuses(language, at["file"]) for language in PROGRAMS}
+        checked = {language: statuses(language, at["file"]) for language in PROGRAMS} | {"tla": tier()}
         outside = [name for name in ATTEMPTS if succeeds(name, at)]
     json.dump({"uid": os.getuid(), "inside": inside, "outside": outside, "statuses": checked}, sys.stdout)

@@ -46,7 +46,7 @@ def test_what_works_outside_the_sandbox_fails_inside(user):
     assert (report["uid"] == 0) == (user == "root")
     assert report["inside"] == []
     assert set(ATTEMPTS) - set(report["outside"]) <= {"copy the owner's descriptor"}  # Containers forbid that one too.
-    assert report["statuses"] == {"prolog": ["correct", "error"], "lisp": ["correct", "error"]}
+    assert report["statuses"] == {"prolog": ["correct", "error"], "lisp": ["correct", "error"], "tla": "diamond"}
 
 
 def test_other_systems_are_refused(monkeypatch):

@@ -37,6 +37,8 @@ class PythonChild(Child):
         self, factory: Callable[[], Callable[..., Any]], policy: Policy = DEFAULT_POLICY, *, max_reply: int = MB
     ) -> None:
         packages = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+        # Packages may also be the user's own, or those of the environment that this one is built on.
+        packages += [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
         policy = replace(policy, read=(*policy.read, *packages, *Path(sys.base_prefix).glob("lib/*.so*")))
         super().__init__(pickle.dumps(partial(_serve, factory)), policy, max_reply=max_reply)
         try:

@@ -94,7 +94,7 @@ class Session:
     def _unusable(self, reason: str) -> UserError:
         return UserError(
             f"TLC {self._jar.version} ({self._jar.origin}) failed a self-test: {reason.rstrip('.')}. "
-            "Use the tla2tools.jar of release v1.7.4."
+            "If the jar is your own, use that of release v1.7.4."
         )
 
 
