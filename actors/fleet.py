@@ -20,6 +20,7 @@ from ray.exceptions import RayError
 from actors.common import LearnerLost, Weights, actor_options, last_line, raise_if_users
 from actors.engines.base import Request
 from actors.rollout import RolloutEngine
+from actors.scheduling import QUIET_SECONDS
 from cluster.placement import Plan
 from verigrad.errors import UserError
 from verigrad.records import Sample
@@ -28,7 +29,14 @@ from verigrad.settings import Settings
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 Job = tuple[Request, asyncio.Future[list[Sample]]]
-QUIET_SECONDS = 15
+
+
+class Broadcast(Weights):
+    """Weights that went straight to the engines. They have files only once an engine that missed them needs some."""
+
+
+class BroadcastFailed(Exception):
+    """The engines that took part hold some weights of each version."""
 
 
 @dataclass(eq=False)
@@ -38,7 +46,9 @@ class Member:
     weights: Weights | None = None
     sequences: int = 0
     failure: BaseException | None = None
+    dismissed: bool = False
     changed: asyncio.Event = field(default_factory=asyncio.Event)
+    loading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class RolloutFleet:
@@ -52,6 +62,8 @@ class RolloutFleet:
         self._retired: set[str] = set()
         self._error: Exception | None = None
         self._losses_in_a_row = 0
+        self._may_take_room = asyncio.Event()
+        self._may_take_room.set()
         self.restarts = 0
         self.sync_seconds = 0.0
         self._loop = asyncio.new_event_loop()
@@ -96,14 +108,59 @@ class RolloutFleet:
 
     def publish(self, weights: Weights) -> None:
         """Requests made after this are served with these weights or later ones."""
+        self._loop.call_soon_threadsafe(self._accept, weights)
 
-        def accept() -> None:
-            self._weights = weights
-            if isinstance(self._error, LearnerLost):
-                self._error = None
+    def broadcast(self, version: int, send: Callable[[list[Any], int], str | None]) -> str | None:
+        """Like `publish`, but `send` takes the weights to the engines that are up. It returns why not, if it fails."""
+        weights, started = Broadcast(version), time.monotonic()
+        members = self.run(self._begin_broadcast(weights)).result()
+        failure: str | None = "the learner was lost"
+        try:
+            failure = send([member.actor for member in members], version) if members else None
+        finally:
+            self.run(self._end_broadcast(members, weights, failure)).result()
+        self.sync_seconds = time.monotonic() - started
+        return failure
+
+    @property
+    def lacks_files(self) -> bool:
+        """Whether an engine missed the last broadcast, and waits for `supply_files`."""
+        return not self._is_loadable() and any(member.weights is not self._weights for member in self._up())
+
+    def supply_files(self, files: dict[str, ray.ObjectRef]) -> None:
+        async def supply() -> None:
+            self._weights.files.update(files)
             self._wake_all()
 
-        self._loop.call_soon_threadsafe(accept)
+        self.run(supply()).result()
+
+    def abandon_requests(self) -> None:
+        """Cancel the requests that wait for an engine."""
+
+        def cancel() -> None:
+            while self._queue:
+                self._queue.pop()[1].cancel()
+
+        self._loop.call_soon_threadsafe(cancel)
+
+    def give_way(self) -> None:
+        """Stop all engines but one, until `take_room`, so that the learner can have their GPUs."""
+
+        def dismiss() -> None:
+            placed = [member for member in self._members.values() if member.node_id and not member.dismissed]
+            if len(placed) > 1:
+                log.warning("Stopping all engines but one, to make room for the learner.")
+                self._may_take_room.clear()
+                kept = min(placed, key=lambda member: (member.node_id in self._retired, member.weights is None))
+                for member in set(self._members.values()) - {kept}:
+                    member.dismissed = True
+                    member.changed.set()
+                    ray.kill(member.actor)
+
+        self._loop.call_soon_threadsafe(dismiss)
+
+    def take_room(self) -> None:
+        self._loop.call_soon_threadsafe(self._may_take_room.set)
 
     def retire_node(self, node_id: str) -> None:
         """Give a node's engines no new work, and replace them elsewhere once they are idle."""
@@ -113,6 +170,47 @@ class RolloutFleet:
     @property
     def queued(self) -> int:
         return len(self._queue)
+
+    @property
+    def engines(self) -> int:
+        """How many are up."""
+        return len(self._up())
+
+    def _up(self) -> list[Member]:
+        return [
+            member
+            for member in list(self._members.values())
+            if member.weights and not (member.failure or member.dismissed or member.node_id in self._retired)
+        ]
+
+    def _is_loadable(self) -> bool:
+        return bool(self._weights.files) or not isinstance(self._weights, Broadcast)
+
+    def _accept(self, weights: Weights) -> None:
+        self._weights = weights
+        if isinstance(self._error, LearnerLost):
+            self._error = None
+        self._wake_all()
+
+    async def _begin_broadcast(self, weights: Weights) -> list[Member]:
+        """One dead or busy engine would spoil the broadcast for all, so each must answer first."""
+        self._accept(weights)
+        members = self._up()
+        for member in members:
+            try:
+                async with member.loading:
+                    await self._call(member.actor.node_id.remote())
+            except (RayError, TimeoutError) as error:
+                member.failure = error
+        return [member for member in members if not member.failure]
+
+    async def _end_broadcast(self, members: list[Member], weights: Weights, failure: str | None) -> None:
+        for member in members:
+            if failure:
+                member.failure = BroadcastFailed(failure)
+            elif member.weights:
+                member.weights = weights
+        self._wake_all()
 
     def _wake_all(self) -> None:
         for member in self._members.values():
@@ -129,7 +227,8 @@ class RolloutFleet:
         task.add_done_callback(finished)
 
     def _fail(self, error: Exception) -> None:
-        self._error = error
+        if self._error is None or isinstance(self._error, LearnerLost):
+            self._error = error
         if not self._description.done():
             self._description.set_exception(error)
         self._dispatch()
@@ -156,27 +255,44 @@ class RolloutFleet:
             await asyncio.sleep(2)
 
     async def _keep(self, slot: int) -> None:
-        name = f"{self._prefix}rollout-{slot}"
-        while True:
-            options = actor_options(self._plan.engine, name, self._retired)
-            actor = RolloutEngine.options(**options).remote(name, self._settings, self._plan)  # type: ignore[attr-defined]
+        while await self._may_take_room.wait():
+            name = f"{self._prefix}rollout-{slot}"
+            actor = RolloutEngine.options(**self._options(name)).remote(name, self._settings, self._plan)  # type: ignore[attr-defined]
             member = self._members[slot] = Member(actor)
             try:
                 await self._serve(member)
-            except (RayError, TimeoutError) as error:
-                raise_if_users(error)
-                self._losses_in_a_row += 1
-                if self._losses_in_a_row > self._settings.placement.max_restarts * len(self._members):
-                    raise UserError(f"The rollout engines keep failing. The last error: {last_line(error)}") from None
-                log.warning("Lost %s (%s), and will replace it.", name, last_line(error))
+            except (RayError, TimeoutError, BroadcastFailed) as error:
+                if not member.dismissed:
+                    self._count_loss(name, error)
             finally:
-                member.weights = None
+                member.weights, member.node_id = None, ""
                 ray.kill(actor)
             self.restarts += 1
+            self._dispatch()
+
+    def _options(self, name: str) -> dict[str, Any]:
+        """Nothing but this keeps engines on CPUs apart, since they reserve next to nothing."""
+        anywhere = actor_options(self._plan.engine, name, self._retired)
+        if self._plan.on_gpus:
+            return anywhere
+        taken = {member.node_id for member in self._members.values() if member.node_id}
+        return actor_options(self._plan.engine, name, self._retired | taken) | {
+            "scheduling_strategy": self._plan.strategy,
+            "fallback_strategy": [{"label_selector": anywhere.get("label_selector", {})}],
+        }
+
+    def _count_loss(self, name: str, error: BaseException) -> None:
+        raise_if_users(error)
+        self._losses_in_a_row += 1
+        if self._losses_in_a_row > self._settings.placement.max_restarts * len(self._members):
+            raise UserError(f"The rollout engines keep failing. The last error: {last_line(error)}") from None
+        log.warning("Lost %s (%s), and will replace it.", name, last_line(error))
 
     async def _serve(self, member: Member) -> None:
-        """Keeps one engine's weights current, until it fails or its node is retired."""
+        """Keeps one engine's weights current, until it fails, is dismissed or its node is retired."""
         member.node_id = await member.actor.node_id.remote()
+        if member.node_id in self._retired:
+            return
         try:
             description = await self._call(member.actor.start.remote())
         except ray.exceptions.RayTaskError as error:
@@ -188,26 +304,32 @@ class RolloutFleet:
         if not self._description.done():
             self._description.set_result(description)
         member.weights = self._base
-        while member.node_id not in self._retired or member.sequences:
+        while not member.dismissed and (member.node_id not in self._retired or member.sequences):
             member.changed.clear()
             if member.failure:
                 raise member.failure
-            if member.weights is not (weights := self._weights) and not self._error:
-                started = time.monotonic()
-                if await self._call(member.actor.load.remote(weights)):
-                    member.weights, self.sync_seconds = weights, time.monotonic() - started
-                elif weights is self._weights:
-                    self._fail(LearnerLost("its weights were lost with their node"))
+            if member.weights is not self._weights and self._is_loadable() and not self._error:
+                await self._load(member, self._weights)
             else:
                 self._dispatch()
                 await member.changed.wait()
 
+    async def _load(self, member: Member, weights: Weights) -> None:
+        started = time.monotonic()
+        async with member.loading:
+            if await self._call(member.actor.load.remote(weights)):
+                member.weights, self.sync_seconds = weights, time.monotonic() - started
+            elif weights is self._weights:
+                self._fail(LearnerLost("its weights were lost with their node"))
+
     def _dispatch(self) -> None:
-        serving = [
-            member
-            for member in self._members.values()
-            if member.weights is self._weights and not member.failure and member.node_id not in self._retired
-        ]
+        """No engine gets more than its share, or the first to load new weights would take a whole step's work."""
+        if not self._queue:
+            return
+        up = self._up()
+        serving = [member for member in up if member.weights is self._weights]
+        work = sum(member.sequences for member in up) + len(self._queue) * self._queue[0][0].count
+        share = min(work / max(1, len(up)), 2 * self._settings.rollout.max_sequences)
         while self._queue:
             request, reply = self._queue[0]
             member = min(serving, key=lambda member: member.sequences, default=None)
@@ -215,7 +337,7 @@ class RolloutFleet:
                 pass
             elif self._error:
                 reply.set_exception(self._error)
-            elif member is None or member.sequences >= 2 * self._settings.rollout.max_sequences:
+            elif member is None or member.sequences >= share:
                 return
             else:
                 member.sequences += request.count

@@ -3,6 +3,7 @@
 import asyncio
 import importlib.util
 import itertools
+import os
 import shutil
 from collections import deque
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 
+import psutil
 import ray
 
 from actors.common import Weights
@@ -44,7 +46,20 @@ def start_engine(settings: Settings, plan: Plan) -> tuple[Engine, str]:
     if has_vllm and settings.rollout.engine != "transformers":
         build = packages_distributions()["vllm"][0]
         return VllmEngine(base, dtype, settings, plan), f"{build} {version(build)}"
+    if settings.model.dtype == "float32" and plan.learner.count and not plan.max_staleness:
+        # Timing decides which requests share a batch, and that changes the rounding. Alone, each is reproducible.
+        settings = settings.model_copy(update={"rollout": settings.rollout.model_copy(update={"max_sequences": 1})})
     return TransformersEngine(base, dtype, settings, plan), f"transformers {version('transformers')}"
+
+
+def scratch_folder() -> Path:
+    """A folder for this process under Ray's own. Actors end by being killed, so this clears what earlier ones left."""
+    parent = Path(ray._private.worker._global_node.get_session_dir_path()) / "verigrad"
+    for folder in parent.glob("[0-9]*"):
+        if int(folder.name) == os.getpid() or not psutil.pid_exists(int(folder.name)):
+            shutil.rmtree(folder, ignore_errors=True)
+    (folder := parent / str(os.getpid())).mkdir(parents=True)
+    return folder
 
 
 @ray.remote(max_concurrency=100_000)
@@ -57,6 +72,7 @@ class RolloutEngine:
         self._replies: dict[str, asyncio.Future[list[Sample]]] = {}
         self._stepping: asyncio.Task[None] | None = None
         self._folders: deque[Path] = deque()
+        self._weights_in_use = asyncio.Lock()
 
     def __repr__(self) -> str:
         return self._name
@@ -66,10 +82,7 @@ class RolloutEngine:
 
     async def start(self) -> str:
         self._engine, description = await self._call(start_engine, self._settings, self._plan)
-        # Under Ray's own folder and named by the actor, so that a replacement clears what a killed one left.
-        self._scratch = Path(ray._private.worker._global_node.get_session_dir_path()) / "verigrad" / self._name
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        self._scratch.mkdir(parents=True)
+        self._scratch = scratch_folder()
         return str(description)
 
     async def generate(self, request: Request) -> list[Sample]:
@@ -84,18 +97,34 @@ class RolloutEngine:
         """Update the weights, under any requests in flight. False if the files are lost."""
         folder = self._scratch / next(self._keys)
         folder.mkdir()
-        self._folders.append(folder)
         for name, reference in weights.files.items():
             try:
                 content = await reference
             except ray.exceptions.ObjectLostError:
+                shutil.rmtree(folder)
                 return False
             await asyncio.to_thread((folder / name).write_bytes, content)
         await self._call(self._engine.load, folder, weights.version)
+        self._folders.append(folder)
         still_read = self._plan.max_staleness + 2 if self._settings.model.lora else 0
         while len(self._folders) > still_read:
             shutil.rmtree(self._folders.popleft())
         return True
+
+    async def join_broadcast(self, place: dict[str, Any]) -> None:
+        await self._call(self._engine.join_broadcast, place)
+
+    async def begin_broadcast(self) -> None:
+        """The model is incomplete until `end_broadcast`, so requests in flight wait."""
+        await self._weights_in_use.acquire()
+        await self._call(self._engine.begin_broadcast)
+
+    async def receive_broadcast(self, tensors: dict[str, Any]) -> None:
+        await self._call(self._engine.receive_broadcast, tensors)
+
+    async def end_broadcast(self, version: int) -> None:
+        await self._call(self._engine.end_broadcast, version)
+        self._weights_in_use.release()
 
     async def sleep(self) -> None:
         await self._call(self._engine.sleep)
@@ -104,10 +133,13 @@ class RolloutEngine:
         await asyncio.sleep(GATHER_SECONDS)
         try:
             while self._replies:
-                arrivals, self._arrivals = self._arrivals, []
-                for key, samples in (await self._call(self._step, arrivals)).items():
+                async with self._weights_in_use:
+                    arrivals, self._arrivals = self._arrivals, []
+                    finished = await self._call(self._step, arrivals)
+                for key, samples in finished.items():
                     self._replies.pop(key).set_result(samples)
         except Exception as error:
+            self._arrivals.clear()
             while self._replies:
                 self._replies.popitem()[1].set_exception(error)
 

@@ -1,16 +1,22 @@
 """The verifier pool over Ray: each worker is a named CPU actor that owns a checker and nothing else."""
 
-from collections.abc import Sequence
+import logging
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import ray
 from ray.exceptions import GetTimeoutError, RayError
 
+from actors.common import last_line
+from actors.scheduling import QUIET_SECONDS
+from cluster.placement import Role
 from verigrad.languages.base import Language
 from verigrad.pool import VerifierPool
 from verigrad.pool.worker import CLOSE_SECONDS, SLICE_SECONDS, Item, LocalWorker, Report, WorkerLost
 
+log = logging.getLogger(__name__)
 REPLY_SECONDS = 60.0
 
 
@@ -32,8 +38,10 @@ class Verifier(LocalWorker):
 class RemoteWorker:
     """The driver's side of one actor. It is not ready, and so gets no work, until Ray has placed the actor."""
 
-    def __init__(self, language: Language, name: str, options: dict[str, Any], retired: set[str]) -> None:
-        self._retired = retired
+    def __init__(
+        self, language: Language, name: str, options: dict[str, Any], retired: set[str], unplaced: Callable[[], None]
+    ) -> None:
+        self._retired, self._unplaced, self._asked = retired, unplaced, time.monotonic()
         self._node_id: str | None = None
         options = {**options, "name": name, "max_restarts": 0}
         if retired:
@@ -48,12 +56,14 @@ class RemoteWorker:
                 try:
                     self._node_id = ray.get(self._placed, timeout=SLICE_SECONDS)
                 except GetTimeoutError:
+                    if time.monotonic() - self._asked > QUIET_SECONDS:
+                        self._unplaced()
                     return Report()
             if self._node_id in self._retired:
                 raise WorkerLost("its node is being taken away")
             return ray.get(self._actor.exchange.remote(items), timeout=REPLY_SECONDS)
         except RayError as error:
-            raise WorkerLost(f"{type(error).__name__}: {error}") from error
+            raise WorkerLost(last_line(error)) from error
 
     def close(self) -> None:
         if not ray.is_initialized():  # a call now would start a new cluster
@@ -67,11 +77,20 @@ class RemoteWorker:
 class RayVerifierPool(VerifierPool):
     def __init__(self, language: Language, workers: int, prefix: str, options: dict[str, Any], **limits: Any) -> None:
         self._retired: set[str] = set()
+        self._announced = False
+
+        def unplaced() -> None:
+            if self._ready:
+                self._announced = False
+            elif not self._announced:
+                self._announced = True
+                needs = Role(1, options.get("num_cpus", 1), resources=options.get("resources", {}))
+                log.warning("Waiting for a node with room for a verifier (%s).", needs)
 
         def new_worker(slot: int) -> RemoteWorker:
             if not ray.is_initialized():
                 raise WorkerLost("this process is not connected to Ray")
-            return RemoteWorker(language, f"{prefix}verifier-{slot}", options, self._retired)
+            return RemoteWorker(language, f"{prefix}verifier-{slot}", options, self._retired, unplaced)
 
         super().__init__(language, workers, new_worker=new_worker, **limits)
 

@@ -53,6 +53,7 @@ def _node_environment(scratch: Path) -> dict[str, str]:
     }
     return {
         **{name: str(path) for name, path in kept_in_the_real_home.items()},
+        "RAY_JOB_STOP_WAIT_TIME_S": "120",  # `ray job stop` would leave a job 3 seconds for its checkpoint
         **os.environ,
         **LOOPBACK_ENVIRONMENT,
         "HOME": str(scratch),
@@ -78,7 +79,9 @@ class LocalNode:
         self.keeper.communicate()
 
 
-def start_node(arguments: Sequence[str], *, tied: bool, private: bool, ray: Sequence[str] = RAY) -> subprocess.Popen[bytes]:
+def start_node(
+    arguments: Sequence[str], *, tied: bool, private: bool, ray: Sequence[str] = RAY
+) -> subprocess.Popen[bytes]:
     _ensure_token()
     scratch = Path(tempfile.mkdtemp(prefix="vg-ray-", dir="/tmp"))  # short, since socket paths are limited
     log = scratch / "start.log"

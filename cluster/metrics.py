@@ -11,7 +11,7 @@ from ray.util.metrics import Gauge
 
 REFRESH_S = 5.0
 """Ray forgets a gauge that is not set again within two export intervals, and a step takes longer than that."""
-LABELS = {"status_shares": "status", "restarts": "actor", "seconds": "phase"}
+LABELS = {"status_shares": "status", "restarts": "actor", "actors": "actor", "seconds": "phase"}
 """For each entry of a row that is a dictionary, the label that its keys go under."""
 
 

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from typing import Any
 
 from verigrad.model_settings import ModelSettings
@@ -10,6 +11,8 @@ from verigrad.settings import Settings
 
 GIB = 2**30
 MAX_DEFAULT_VERIFIERS_ON_A_LAPTOP = 4
+TOKEN_CPUS = 0.01
+"""Ray puts an actor that asks for nothing on a random node, even on a head that offers no CPUs."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Role:
     resources: dict[str, float] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        needs = {"GPU": self.gpus, "CPU": self.cpus, **self.resources}
+        needs = {"GPU": self.gpus, "CPU": self.cpus if self.cpus > TOKEN_CPUS else 0, **self.resources}
         return ", ".join(f"{amount:g} {name}" for name, amount in needs.items() if amount) or "shared CPUs"
 
 
@@ -41,6 +44,8 @@ class Plan:
     max_staleness: int
     shortfalls: tuple[str, ...] = ()
     """Why the run can never fit this cluster."""
+    broadcasts: bool = False
+    """Whether weights reach the engines over NCCL, and not through the object store."""
 
     @property
     def on_gpus(self) -> bool:
@@ -50,12 +55,21 @@ class Plan:
     def shares_gpu(self) -> bool:
         return 0 < self.engine.gpus < 1
 
+    @property
+    def strategy(self) -> str:
+        """Ray's scheduling strategy."""
+        return "DEFAULT" if self.on_gpus else "SPREAD"
+
+    @property
+    def engines_compete_with_learner(self) -> bool:
+        return self.on_gpus or bool(self.engine.resources.keys() & self.learner.resources.keys())
+
     def describe(self) -> str:
         layout = "one GPU, used in turn" if self.shares_gpu else "separate GPUs" if self.on_gpus else "CPU only"
         roles = {"rollout engines": self.engine, "learner ranks": self.learner, "verifiers": self.verifier}
         lines = [f"Placement: {layout}, max_staleness {self.max_staleness}"]
         lines += [f"  {name}: {role.count} x ({role}; threads: {role.threads})" for name, role in roles.items()]
-        return "\n".join(lines)
+        return "\n".join([*lines, f"  weight sync: {'NCCL' if self.broadcasts else 'object store'}"])
 
 
 def autoscaler_gpus() -> int:
@@ -75,24 +89,27 @@ def plan_placement(settings: Settings, nodes: Sequence[Node], *, trains: bool = 
         for name, amount in role.resources.items():
             if role.count and not autoscaler_gpus() and all(node.resources.get(name, 0) < amount for node in nodes):
                 shortfalls.append(f"placement.resources.{kind} asks for {amount:g} {name}, which no node has.")
-    return Plan(plan.engine, plan.learner, plan.verifier, plan.max_staleness, tuple(shortfalls))
+    if not autoscaler_gpus() and not any(node.cpus for node in nodes):
+        shortfalls.append("No node offers a CPU. Add a worker node.")
+    return replace(plan, shortfalls=tuple(shortfalls))
 
 
 def _on_cpus(settings: Settings, nodes: Sequence[Node], trains: bool) -> Plan:
-    """Actors reserve no CPUs: without staleness the phases take turns, and each gets all the cores."""
+    """Actors reserve next to no CPUs: without staleness the phases take turns, and each gets all the cores."""
     wanted, staleness = settings.placement, settings.train.max_staleness or 0
-    engines, learners = wanted.engines or 1, (wanted.learners or 1) if trains else 0
+    hosts = max(1, sum(node.cpus > 0 for node in nodes))
+    engines, learners = wanted.engines or hosts, (wanted.learners or 1) if trains else 0
     cores = max(1, max(node.cpus for node in nodes))
 
     def threads(own: int) -> int:
         at_once = engines + learners if staleness else own
-        return wanted.threads or max(1, min(cores, cores * len(nodes) // max(1, at_once)))
+        return wanted.threads or max(1, min(cores, cores * hosts // max(1, at_once)))
 
-    verifiers = wanted.verifiers or max(1, min(MAX_DEFAULT_VERIFIERS_ON_A_LAPTOP, cores // 2)) * len(nodes)
+    verifiers = wanted.verifiers or max(1, min(MAX_DEFAULT_VERIFIERS_ON_A_LAPTOP, cores // 2)) * hosts
     return Plan(
-        Role(engines, 0, 0, threads(engines), wanted.resources.engine),
-        Role(learners, 0, 0, threads(learners), wanted.resources.learner),
-        Role(verifiers, 0, 0, 1, wanted.resources.verifier),
+        Role(engines, TOKEN_CPUS, 0, threads(engines), wanted.resources.engine),
+        Role(learners, TOKEN_CPUS, 0, threads(learners), wanted.resources.learner),
+        Role(verifiers, TOKEN_CPUS, 0, 1, wanted.resources.verifier),
         staleness,
     )
 
@@ -100,15 +117,20 @@ def _on_cpus(settings: Settings, nodes: Sequence[Node], trains: bool) -> Plan:
 def _on_gpus(settings: Settings, nodes: Sequence[Node], gpus: int, trains: bool) -> Plan:
     wanted, width = settings.placement, settings.placement.tensor_parallel
     learners = (wanted.learners or max(1, gpus // 4)) if trains else 0
-    engines = wanted.engines or max(1, (gpus - learners) // width)
+    room = gpus // width if autoscaler_gpus() else sum(node.gpus // width for node in nodes)
+    engines = wanted.engines or max(1, min(room, (gpus - learners) // width))
     shared = gpus <= 1 and (engines, learners, width) == (1, 1, 1)
-    needed = 1 if shared else learners + engines * width
+    needed = learners + engines * width
     shortfalls = []
-    if needed > gpus:
+    if shared and not gpus:
+        shortfalls.append("The run needs a GPU, and the cluster has none.")
+    elif not shared and needed > gpus:
         shortfalls.append(
             f"The run needs {needed} GPUs ({learners} for the learner, {width} for each of {engines} engines), "
             f"and the cluster has {gpus}."
         )
+    elif 0 < room < engines:
+        shortfalls.append(f"An engine needs its {width} GPUs on one node, so only {room} of the {engines} engines fit.")
     staleness = settings.train.max_staleness
     if shared and staleness:
         shortfalls.append("train.max_staleness above 0 needs separate GPUs for the engine and the learner.")
@@ -122,7 +144,13 @@ def _on_gpus(settings: Settings, nodes: Sequence[Node], gpus: int, trains: bool)
         Role(verifiers, 1, 0, 1, wanted.resources.verifier),
         int(not shared) if staleness is None else staleness,
         tuple(shortfalls),
+        broadcasts=trains and not shared and _may_broadcast(settings),
     )
+
+
+def _may_broadcast(settings: Settings) -> bool:
+    allowed = os.environ.get("VERIGRAD_NCCL_SYNC") != "0" and find_spec("vllm") is not None
+    return allowed and settings.model.lora is None and settings.rollout.engine != "transformers"
 
 
 def parameter_count(config: dict[str, Any]) -> int:

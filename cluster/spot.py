@@ -1,7 +1,8 @@
 """Notices that a cloud is about to take a node back.
 
 A node is watched only if it has the Ray label `verigrad-spot` and VERIGRAD_SPOT=aws or gcp in its environment.
-Other nodes get no process, and nothing on them calls a metadata address.
+Other nodes get no process, and nothing on them calls a metadata address. On any node, SIGTERM to `ray start --block`
+counts as a notice too: Ray then marks the node as draining.
 """
 
 import logging
@@ -100,6 +101,8 @@ class SpotWatchers:
             self._stop.wait(self._poll_s)
 
     def _poll(self) -> None:
+        for node in ray._private.state.state.get_draining_nodes().keys() - self._doomed:
+            self._doom(node, "is draining")
         wanted = {node["NodeID"] for node in ray.nodes() if node["Alive"] and LABEL in node["Labels"]} - self._doomed
         for node in self._watchers.keys() - wanted:
             self._dismiss(node)
@@ -124,12 +127,15 @@ class SpotWatchers:
     def _hear(self, node: str) -> None:
         try:
             if ray.get(self._questions.pop(node), timeout=5):
-                log.warning("Node %s has a spot notice, and will be gone soon.", node[:8])
-                self._doomed |= {node}
+                self._doom(node, "has a spot notice")
         except ray.exceptions.RayTaskError as error:
             self._warn_once(f"node {node[:8]}", error.cause)
         except ray.exceptions.RayError:
             pass  # Ray restarts a lost watcher, and the next poll drops a lost node.
+
+    def _doom(self, node: str, sign: str) -> None:
+        self._doomed |= {node}
+        log.warning("Node %s %s, and will be gone soon.", node[:8], sign)
 
     def _dismiss(self, node: str) -> None:
         self._questions.pop(node, None)

@@ -68,6 +68,7 @@ class VllmEngine:
             tensor_parallel_size=settings.placement.tensor_parallel,
             distributed_executor_backend="uni" if settings.placement.tensor_parallel == 1 else "mp",
             worker_extension_cls=f"{__name__}.{WeightLoader.__name__}",
+            weight_transfer_config={"backend": "nccl"} if plan.broadcasts else None,
             enable_prefix_caching=True,
             logprobs_mode="processed_logprobs",  # the default ignores the temperature
             generation_config="vllm",  # not the model's own top-p or penalties, which the learner knows nothing of
@@ -114,14 +115,33 @@ class VllmEngine:
             self._adapter = LoRARequest(f"adapter-{number}", number, str(folder))
         else:
             self._engine.collective_rpc("load_whole_weights", args=(str(self._base), str(folder)))
-            if not self._engine.reset_prefix_cache(reset_running_requests=True):
-                raise RuntimeError("vLLM kept its prefix cache through a weight update")
+            self._forget_prefixes()
+        self._version = version
+
+    def join_broadcast(self, place: dict[str, Any]) -> None:
+        """Leave any NCCL group, and join the learner's. For this and the next three, see `actors.broadcast`."""
+        self._engine.collective_rpc("shutdown_weight_transfer_engine")
+        self._engine.collective_rpc("init_weight_transfer_engine", args=(place,))
+
+    def begin_broadcast(self) -> None:
+        self._engine.collective_rpc("start_weight_update")
+
+    def receive_broadcast(self, tensors: dict[str, Any]) -> None:
+        self._engine.collective_rpc("update_weights", args=(tensors,))
+
+    def end_broadcast(self, version: int) -> None:
+        self._engine.collective_rpc("finish_weight_update")
+        self._forget_prefixes()
         self._version = version
 
     def sleep(self) -> None:
         if not self._asleep:
             self._engine.sleep(level=1)
             self._asleep = True
+
+    def _forget_prefixes(self) -> None:
+        if not self._engine.reset_prefix_cache(reset_running_requests=True):
+            raise RuntimeError("vLLM kept its prefix cache through a weight update")
 
     def _wake(self) -> None:
         if self._asleep:

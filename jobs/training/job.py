@@ -5,6 +5,7 @@ import re
 import signal
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 from rich.console import Console
@@ -86,15 +87,24 @@ def train(settings: Settings, console: Console) -> None:
             name = re.sub(r"[^\w.-]", "-", Path(location).name)
             prefix = f"{name}-{run.token[-6:]}-"  # apart from the actors of an older driver
             fleet = RolloutFleet(settings, plan, prefix, lambda: plan_placement(settings, live_nodes()).engine.count)
-            options = {"num_cpus": plan.verifier.cpus, "resources": plan.verifier.resources}
-            verifiers = ray_verifier_pool(language, plan.verifier.count, name_prefix=prefix, actor_options=options)
+            options: dict[str, Any] = {"num_cpus": plan.verifier.cpus, "resources": plan.verifier.resources}
+            options["scheduling_strategy"] = plan.strategy
+            patience = settings.placement.wait_seconds
+            verifiers = ray_verifier_pool(
+                language, plan.verifier.count, name_prefix=prefix, actor_options=options, patience=patience
+            )
             stack.enter_context(verifiers)
             stack.enter_context(fleet)
             journal = stack.enter_context(closing(Journal(run, name, settings.run)))
             spot = stack.enter_context(SpotWatchers())
             session = Session(settings, plan, language, Codec(model), data, run, journal, fleet, verifiers, spot)
-            signal.signal(signal.SIGTERM, lambda *_: setattr(session, "terminated", True))
-            Trainer(session, prefix, console).run(checkpoint)
+            previous = signal.signal(signal.SIGTERM, lambda *_: setattr(session, "terminated", True))
+            stack.callback(signal.signal, signal.SIGTERM, previous)
+            try:
+                Trainer(session, prefix, console).run(checkpoint)
+            except KeyboardInterrupt:
+                log.warning("Interrupted. The same command resumes the run from its last checkpoint.")
+                raise
 
     results = {row["stage"]: row for row in RunReader(location).evals() if row["split"] == "test"}
     console.print(

@@ -33,6 +33,7 @@ from verigrad.storage.run import Run
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 NOTICE_SECONDS = 0.2
+MAX_FAILED_BROADCASTS = 2
 
 
 @dataclass
@@ -45,6 +46,8 @@ class Progress:
     """Counts the weights that the run has had, over all stages."""
     closed: bool = False
     """Whether the stage's model is evaluated and published at this step."""
+    validated: int = 0
+    """The last step whose validation is complete."""
     best_score: float | None = None
     curriculum: dict[str, Any] = field(default_factory=dict)
     review_memory: dict[str, Any] = field(default_factory=dict)
@@ -68,7 +71,9 @@ class Session:
     learners: LearnerGroup = field(init=False)
     progress: Progress = field(init=False)
     _settled: dict[str, Any] = field(init=False)
+    _saved: dict[str, Any] | None = field(init=False, default=None)
     _weight_files: FileReferences | None = field(init=False, default=None)
+    _failed_broadcasts: int = field(init=False, default=0)
 
     def chat(self, task: Task) -> list[Message]:
         return build_chat(self.language, task, self.data.examples[: self.settings.data.shots])
@@ -76,8 +81,15 @@ class Session:
     def prompt_ids(self, task: Task) -> list[int]:
         return self.codec.prompt_ids(self.chat(task))
 
+    def while_learner_starts(self, lacks_room: bool) -> None:
+        if self.terminated:
+            self._stop()  # with no learner, there is nothing to save
+        if lacks_room and self.plan.engines_compete_with_learner:
+            self.fleet.give_way()
+
     def begin(self, learners: LearnerGroup, progress: Progress) -> None:
-        self.learners, self.progress, self._weight_files = learners, progress, None
+        self.learners, self.progress, self._weight_files, self._saved = learners, progress, None, None
+        self.fleet.take_room()
         self.settle()
         self.sync()
 
@@ -96,7 +108,15 @@ class Session:
         return statistics | {"learning_rate": rate}
 
     def sync(self) -> None:
-        """Send the weights to every engine. It does not wait, but later requests do."""
+        """Send the weights to every engine. Later requests are served with them."""
+        if self.plan.broadcasts and self._failed_broadcasts < MAX_FAILED_BROADCASTS:
+            failure = self.fleet.broadcast(self.progress.version, self.learners.broadcast)
+            if failure is None:
+                self._failed_broadcasts = 0
+                return
+            self._failed_broadcasts += 1
+            until = "from now on" if self._failed_broadcasts == MAX_FAILED_BROADCASTS else "for this step"
+            log.warning("Weight sync over NCCL failed (%s). It goes through the object store %s.", failure, until)
         self.fleet.publish(Weights(self.progress.version, self._current_weights()))
 
     def settle(self) -> None:
@@ -105,11 +125,14 @@ class Session:
 
     def checkpoint(self, keep_as: str | None = None) -> None:
         """The upload goes on in the background."""
+        if self._saved == self._settled and not keep_as:
+            return
         files = self._current_weights() | self.learners.optimizer_files()
         label = f"{self._settled['stage']}-{self._settled['step']:06}"
         self.run.save_checkpoint(
             label, self._settled, fetch_files(files, self.settings.placement.wait_seconds), keep_as
         )
+        self._saved = self._settled
 
     def evaluate(self, split: str, stage: str) -> float:
         sampler = FleetSampler(self.fleet, self.codec, self.settings, self.wait)
@@ -125,6 +148,8 @@ class Session:
     def wait_for_any(self, futures: Iterable[Future[Any]]) -> None:
         while not wait(futures, NOTICE_SECONDS, FIRST_COMPLETED).done:
             self.heed_notices()
+            if self.fleet.lacks_files:
+                self.fleet.supply_files(self._current_weights())
 
     def heed_notices(self) -> None:
         """On SIGTERM or a spot notice, checkpoint at once and stop using the node."""
@@ -138,12 +163,15 @@ class Session:
         if self._settled["version"]:
             self.checkpoint()
         if self.terminated:
-            self.run.wait()
-            log.warning("Stopped by SIGTERM after step %d. The same command resumes the run.", self._settled["step"])
-            raise SystemExit(128 + signal.SIGTERM)
+            self._stop()
         if doomed & self.learners.nodes:
             self.run.wait()
-            raise LearnerLost("its node has a spot notice")
+            raise LearnerLost("its node is being taken away")
+
+    def _stop(self) -> None:
+        self.run.wait()
+        log.warning("Stopped by SIGTERM. The same command resumes the run.")
+        raise SystemExit(128 + signal.SIGTERM)
 
     def _current_weights(self) -> FileReferences:
         if self._weight_files is None:

@@ -37,22 +37,24 @@ def stages_left(settings: Settings, checkpoint: Checkpoint | None) -> list[str]:
 class Trainer:
     def __init__(self, session: Session, prefix: str, console: Console) -> None:
         self._session, self._prefix, self._console = session, prefix, console
-        self._losses_in_a_row = 0
         self._engine = ""
 
     def run(self, checkpoint: Checkpoint | None) -> None:
         """A lost learner is handled like a lost driver: build it again, and go on from the last checkpoint."""
-        session = self._session
+        session, losses_in_a_row = self._session, 0
         while True:
+            started_from = checkpoint and checkpoint.state["version"]
             try:
                 return self._run_from(checkpoint)
             except LearnerLost as lost:
-                self._losses_in_a_row += 1
-                if self._losses_in_a_row > session.settings.placement.max_restarts:
-                    raise UserError(f"The learner keeps failing. The last cause: {lost}") from None
                 log.warning("Lost the learner (%s). It is rebuilt from the last checkpoint.", lost)
-                session.learner_restarts += 1
+                session.fleet.abandon_requests()
                 checkpoint = session.run.restore()
+                made_progress = (checkpoint and checkpoint.state["version"]) != started_from
+                losses_in_a_row = 1 if made_progress else losses_in_a_row + 1
+                if losses_in_a_row > session.settings.placement.max_restarts:
+                    raise UserError(f"The learner keeps failing. The last cause: {lost}") from None
+                session.learner_restarts += 1
 
     def _run_from(self, checkpoint: Checkpoint | None) -> None:
         session, settings = self._session, self._session.settings
@@ -63,7 +65,9 @@ class Trainer:
                 start = settings.start_of(name)
                 if learners is None or start == "base":
                     stack.close()
-                    group = LearnerGroup(settings, session.plan, self._prefix, session.retired_nodes)
+                    group = LearnerGroup(
+                        settings, session.plan, self._prefix, session.retired_nodes, session.while_learner_starts
+                    )
                     learners = stack.enter_context(group)
                 if start != "base":
                     learners.load(starting_files(start, session.run.url, settings.model))
@@ -102,6 +106,7 @@ class Trainer:
         )
         steps = {"sft": stages.sft, "dpo": stages.dpo, "grpo": stages.grpo}[progress.stage](session, curriculum)
         checkpoint_seconds = 0.0
+        self._validate()  # a notice may have cut one short
         with closing(StageDisplay(self._console, progress.stage, progress.step, total)) as display:
             while progress.step < total:
                 started = perf_counter()
@@ -114,11 +119,10 @@ class Trainer:
                 session.settle()
                 display.show(row)
 
-                is_best = is_grpo and self._validate()
+                self._validate()
                 started = perf_counter()
-                if is_best or (progress.step % settings.run.checkpoint_every == 0 and progress.step < total):
-                    session.checkpoint("best" if is_best else None)
-                    self._losses_in_a_row = 0
+                if progress.step % settings.run.checkpoint_every == 0 and progress.step < total:
+                    session.checkpoint()
                 checkpoint_seconds = perf_counter() - started
                 session.heed_notices()
 
@@ -131,22 +135,27 @@ class Trainer:
             row |= {"rollout_queue": session.fleet.queued, "verifier_queue": pool.queue_depth}
             restarts = {"engine": session.fleet.restarts, "learner": session.learner_restarts}
             row["restarts"] = restarts | {"verifier": pool.restarts}
+            row["actors"] = {"engine": session.fleet.engines, "learner": session.learners.size}
+            row["actors"]["verifier"] = pool.ready_workers
         row |= step.statistics
         row["seconds"] = row.get("seconds", {}) | {"checkpoint": checkpoint_seconds}
         return row
 
-    def _validate(self) -> bool:
-        """Evaluate on the validation tasks if that is due. True if the model is the best so far."""
-        session, progress = self._session, self._session.progress
-        every = session.settings.train.validate_every
-        if not every or (progress.step % every and progress.step < session.settings.train.steps):
-            return False
+    def _validate(self) -> None:
+        """Evaluate on the validation tasks if that is due, and keep the model if it is the best so far."""
+        session, progress, train = self._session, self._session.progress, self._session.settings.train
+        if progress.stage != "grpo" or not train.validate_every or progress.validated == progress.step:
+            return
+        if progress.step % train.validate_every and progress.step < train.steps:
+            return
         score = session.evaluate("validation", progress.stage)
         is_best = progress.best_score is None or score > progress.best_score
+        progress.validated = progress.step
         if is_best:
             progress.best_score = score
-            session.settle()
-        return is_best
+        session.settle()
+        if is_best:
+            session.checkpoint("best")
 
     def _close_stage(self) -> None:
         session = self._session
