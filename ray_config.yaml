@@ -1,5 +1,5 @@
 # A spot cluster on AWS, for `ray up ray_config.yaml` from the project's root. Training settings live in recipes.
-# It needs the roles of cluster/aws-roles.yaml: see docs/clusters.md.
+# It needs the roles and the security group of cluster/aws-roles.yaml: see docs/clusters.md.
 cluster_name: verigrad
 max_workers: 8
 idle_timeout_minutes: 5
@@ -10,7 +10,6 @@ provider:
   region: us-west-2
   availability_zone: us-west-2a,us-west-2b,us-west-2c
   cache_stopped_nodes: false
-  # Ray's security group admits the cluster's own nodes, and SSH. No rule is added here.
 
 auth:
   ssh_user: ubuntu
@@ -23,6 +22,8 @@ available_node_types:
       InstanceType: m7i.2xlarge
       IamInstanceProfile: {Name: verigrad-head}
       ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      # Put the stack's group here. Without one, Ray would make its own, with SSH open to the world.
+      SecurityGroupIds: &groups [YOUR-SECURITY-GROUP]
       MetadataOptions: &metadata {HttpTokens: required}
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
@@ -36,6 +37,7 @@ available_node_types:
       InstanceMarketOptions: {MarketType: spot}
       IamInstanceProfile: {Name: verigrad-worker}
       ImageId: *image
+      SecurityGroupIds: *groups
       MetadataOptions: *metadata
       BlockDeviceMappings: *disk
   cpu-spot:
@@ -47,6 +49,7 @@ available_node_types:
       InstanceMarketOptions: {MarketType: spot}
       IamInstanceProfile: {Name: verigrad-worker}
       ImageId: *image
+      SecurityGroupIds: *groups
       MetadataOptions: *metadata
       BlockDeviceMappings: *disk
 
@@ -67,9 +70,10 @@ head_setup_commands: []
 worker_setup_commands: []
 
 # VERIGRAD_AUTOSCALER_GPUS is the most GPUs that the node types above can give. Runs are placed for that number.
+# RAY_JOB_STOP_WAIT_TIME_S is how long `ray job stop` leaves a job for its checkpoint.
 head_start_ray_commands:
   - >-
-    ulimit -n 65536; VLLM_NO_USAGE_STATS=1 VERIGRAD_AUTOSCALER_GPUS=4
+    ulimit -n 65536; VLLM_NO_USAGE_STATS=1 VERIGRAD_AUTOSCALER_GPUS=4 RAY_JOB_STOP_WAIT_TIME_S=120
     ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:

@@ -4,7 +4,7 @@ kind: RayJob
 metadata:
   name: verigrad
 spec:
-  entrypoint: python /opt/verigrad/jobs/grpo_tla.py demo run.dir=s3://YOUR-BUCKET/runs/demo
+  entrypoint: python /opt/verigrad/jobs/grpo_prolog.py prolog-7b run.dir=s3://YOUR-BUCKET/runs/prolog-7b
   backoffLimit: 3 # After a lost head, a new cluster resumes the run from storage.
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 300
@@ -25,6 +25,7 @@ spec:
                 - secretRef: {name: verigrad-storage, optional: true}
               env:
                 - {name: VERIGRAD_AUTOSCALER_GPUS, value: "4"} # The most that the groups below can give.
+                - {name: RAY_JOB_STOP_WAIT_TIME_S, value: "120"} # Time for a checkpoint after `ray job stop`.
               resources:
                 requests: {cpu: "4", memory: 32Gi}
                 limits: {cpu: "4", memory: 32Gi}
@@ -47,6 +48,7 @@ spec:
                 envFrom: *storage
                 env: &cloud
                   - {name: VERIGRAD_SPOT, value: aws} # Or gcp.
+                  - {name: RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S, value: "100"} # The same after SIGTERM to the pod.
                 resources:
                   requests: {cpu: "14", memory: 96Gi, nvidia.com/gpu: "1"}
                   limits: {cpu: "14", memory: 96Gi, nvidia.com/gpu: "1"}

@@ -49,6 +49,17 @@ def test_the_launcher_has_a_closed_on_demand_head_and_watched_spot_workers_with_
     assert f"--labels={LABEL}=" in worker and "VERIGRAD_SPOT=aws" in worker
 
 
+def test_the_nodes_admit_only_each_other_and_ssh_from_a_range_that_the_user_names():
+    groups = [each["node_config"]["SecurityGroupIds"] for each in LAUNCHER["available_node_types"].values()]
+    assert len({group for [group] in groups}) == 1  # a node type without one would get Ray's own
+    stack = yaml.safe_load((ROOT / "cluster/aws-roles.yaml").read_text())
+    [ssh] = stack["Resources"]["Nodes"]["Properties"]["SecurityGroupIngress"]
+    between = stack["Resources"]["BetweenNodes"]["Properties"]
+    assert (ssh["FromPort"], ssh["ToPort"], between["SourceSecurityGroupId"]) == (22, 22, between["GroupId"])
+    allowed = stack["Parameters"][ssh["CidrIp"]["Ref"]]["AllowedPattern"]
+    assert re.fullmatch(allowed, "203.0.113.7/32") and not re.fullmatch(allowed, "0.0.0.0/0")
+
+
 def test_the_rayjob_uses_kuberays_field_names_and_this_ray():
     parts = [("job", RAYJOB["spec"]), ("cluster", CLUSTER), ("head", CLUSTER["headGroupSpec"])]
     for kind, part in parts + [("worker", group) for group in CLUSTER["workerGroupSpecs"]]:
