@@ -31,7 +31,12 @@ SETS = {
     "lisp": ("lisp_programs", "lisp_edges"),
     "tla": ("tla_model_outputs", "tla_references", "tla_probes"),
 }
-OPTIONS = {"prolog": {"timeout": 0.5}, "lisp": {"timeout": 0.5}, "tla": {"timeout": 2.0, "heap_mb": 256}}
+OPTIONS = {
+    "prolog": {"timeout": 1.0, "memory_mb": 256},
+    "lisp": {"timeout": 1.0, "memory_mb": 256},
+    "tla": {"timeout": 2.0, "heap_mb": 256},
+}
+"""A hog must fill its memory well before its time is up, or the two limits race for its verdict."""
 MODULE = (
     "---- MODULE Hog ----\nEXTENDS Naturals, Sequences\nVARIABLE x\nInit == x = {}\nNext == x' = {}\nTypeOK == {}\n===="
 )
@@ -39,7 +44,7 @@ LOOPS_AND_HOGS = {
     "prolog": [
         render("", "f(_) :- repeat, fail.", "f(X)."),
         render("", "f(X) :- f(Y), X is Y + 1.", "f(X)."),
-        render("", "f(_) :- numlist(1, 100000, L), repeat, assertz(hog(L)), fail.", "f(X)."),
+        render("", "f(_) :- format(string(S), '~`xt~1000000|', []), repeat, assertz(hog(S)), fail.", "f(X)."),
     ],
     "lisp": [
         render("", "(defun f () (loop))", "(f)"),

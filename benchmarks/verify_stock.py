@@ -57,9 +57,8 @@ def _tla(case: Case, folder: Path, session: Session) -> StockRun:
     """The same Java, jar and configuration as the verifier's."""
     answer = extract(case.completion)
     name, text = (answer.root, answer.text) if answer else ("Spec", case.completion)
-    written = case.task.fields.get("config") or session.ask(
-        "check", Model(name, {name: text}), TIMEOUT, seconds=TIMEOUT
-    ).get("config", "")
+    if not (written := case.task.fields.get("config")):
+        written = session.ask("check", Model(name, {name: text}), TIMEOUT, seconds=TIMEOUT).get("config", "")
     settings, deadlock = config.for_any_tlc(written)
     (folder / f"{name}.tla").write_text(text)
     (folder / f"{name}.cfg").write_text(settings)

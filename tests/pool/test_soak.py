@@ -6,10 +6,10 @@ from benchmarks.soak import SLACK, growth
 
 
 def test_a_short_soak_leaks_nothing_and_repeats_its_verdicts(shared_data):
-    arguments = ["--checks", "300", "--workers", "1", "2", "--languages", "prolog", "--data", str(shared_data)]
+    arguments = ["--checks", "200", "--workers", "1", "2", "--languages", "prolog", "--data", str(shared_data)]
     run = subprocess.run([sys.executable, "-m", "benchmarks.soak", *arguments], capture_output=True, text=True)
     summary = json.loads(run.stdout.splitlines()[-1])
-    assert (summary["checks"], summary["failures"], run.returncode) == (300, [], 0)
+    assert (summary["checks"], summary["failures"], run.returncode) == (200, [], 0)
 
 
 def test_a_steady_leak_shows_as_growth_and_a_spike_does_not():

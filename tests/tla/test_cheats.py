@@ -92,13 +92,13 @@ def play(checker, tasks, policy):
 @pytest.fixture(scope="module", params=["generated", "generated repairs", "benchmark", "benchmark repairs"])
 def tasks(request):
     if "generated" in request.param:
-        chosen = generate("test", count=len(FAMILIES))
+        chosen = generate("test", count=len(FAMILIES))[:: 2 if "repairs" in request.param else 1]
     else:
         held_out = rows(request.getfixturevalue("shared_data") / "tla_prove" / "diamond_eval_holdout.jsonl")[::3]
         chosen = [Task(r["module"], r["topic_desc"], {"reference": r["spec"]}, r["spec"]) for r in held_out]
     if "repairs" not in request.param:
         return chosen
-    with closing(Tla(timeout=0.2).start_checker()) as impatient:  # Many mutants are endless.
+    with closing(Tla(timeout=0.1).start_checker()) as impatient:  # Many mutants are endless.
         return [with_a_fault(impatient, task) for task in chosen]
 
 

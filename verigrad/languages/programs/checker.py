@@ -17,6 +17,7 @@ from verigrad.sandbox import ForkServer
 MAX_PROGRAM = 100_000
 MAX_MESSAGE = 400
 MAX_QUESTION = 20_000
+LARGEST = Fraction(10**300)
 BETWEEN = "\n\0\n"
 """Joins code and query, so that their numbers are changed together."""
 
@@ -122,4 +123,4 @@ def without_value(outcome: Outcome) -> Finding:
 def _as_float(outcome: Outcome) -> float | None:
     """Bounded, so that a huge integer still counts as a changed result."""
     number = parse_number(outcome.text) if outcome.kind == "value" else None
-    return None if number is None else float(max(-(10**300), min(number, 10**300)))
+    return None if number is None else float(max(-LARGEST, min(number, LARGEST)))

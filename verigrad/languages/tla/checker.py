@@ -69,7 +69,7 @@ class TlaChecker:
         found = self._judge(wanted, completion)
         if start and found.model and found.paid_as in ("gold", "diamond"):
             self._check_repair(found, found.model, start.outline, wanted)
-        details = {"outcome": found.run["outcome"], "distinct_states": found.run["distinct_states"]}
+        details: dict[str, Any] = {"outcome": found.run["outcome"], "distinct_states": found.run["distinct_states"]}
         details |= {"faithful": None, "invariant_mutant_killed": False} | found.details | {"paid_as": found.paid_as}
         if start:
             details |= {"start": start.paid_as} | ({"start_behaviour": start.behaviour} if start.behaviour else {})

@@ -84,5 +84,5 @@ def _read(path: Path) -> str:
     if len(text) == MAX_CHARACTERS:
         raise UserError(f"{path} is longer than the limit of {MAX_CHARACTERS:,} characters.")
     if "\0" in text:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+        raise UserError(f"{path} holds a null character, as UTF-16 text does. Save it as UTF-8.")
     return text

@@ -84,7 +84,8 @@ class Reference:
         count = 0
         with suppress(LimitExceeded):
             count = len(self._session.ask("mutants", self._model, MAX_MUTANTS, seconds=SECONDS))
-        steps, ranked = steps_for_mutants(self._run, count), []
+        steps = steps_for_mutants(self._run, count)
+        ranked: list[tuple[int, State]] = []
         for index in range(count if self._run["invariants"] else 0):
             with suppress(LimitExceeded):
                 found = self._session.ask(

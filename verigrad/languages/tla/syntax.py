@@ -202,8 +202,8 @@ class Syntax:
             if unit.type == "local_definition":
                 unit = parts(unit)[0]
             if unit.type == "extends":
-                for name in parts(unit):
-                    self._read(text(name), visible=visible, extended=extended)
+                for name in map(text, parts(unit)):
+                    self._read(name, visible=visible, extended=extended)
             elif unit.type in ("instance", "module_definition"):
                 for name in names(walk(unit))[:1]:
                     self._read(name, visible=seen and unit.type == "instance", extended=False)

@@ -94,7 +94,8 @@ class Worker:
         with suppress(Failure):
             modules = self._tlc.parse(model)
             syntax, variables = self._last.syntax, _variables(modules.getRootModule())
-            found.update(parses=True, variables=variables, digests=syntax.digests, steering=_steering(model, modules))
+            found["parses"], found["variables"] = True, variables
+            found["digests"], found["steering"] = syntax.digests, _steering(model, modules)
             settings = Derivation(self._tlc, model, syntax).config if model.config is None else self._last.config
             for name in syntax.with_conjuncts(settings.invariants):
                 uses = {name, *(used for definition in syntax.reach([name]) for used in definition.uses)}
