@@ -13,7 +13,7 @@ demo: setup
 	.venv/bin/verigrad train demo
 
 test: lint
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses=2 --dist=loadfile
 
 lint: setup
 	.venv/bin/ruff check .

@@ -18,11 +18,11 @@ def model_folder(model: ModelSettings, *, weights: bool = True) -> Path:
     """The model's local folder. The hub is asked only for what the cache lacks."""
     if Path(model.name).is_dir():
         return Path(model.name)
+    if not _is_hub_name(model):
+        raise UserError(f"model.name: there is no folder {model.name}. Give a model's folder, or its name on the hub.")
     import huggingface_hub as hub
 
-    cached = (
-        hub.try_to_load_from_cache(model.name, "config.json", revision=model.revision) if _is_hub_name(model) else None
-    )
+    cached = hub.try_to_load_from_cache(model.name, "config.json", revision=model.revision)
     if isinstance(cached, str) and _is_whole(Path(cached).parent, weights):
         return Path(cached).parent
     patterns = [*SMALL_FILES, *(["*.safetensors"] if weights else [])]
