@@ -11,6 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
@@ -62,6 +63,7 @@ class RolloutFleet:
         self._retired: set[str] = set()
         self._error: Exception | None = None
         self._losses_in_a_row = 0
+        self._placing = asyncio.Lock()
         self._may_take_room = asyncio.Event()
         self._may_take_room.set()
         self.restarts = 0
@@ -86,6 +88,8 @@ class RolloutFleet:
         self.run(cancel_all()).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
+        for member in self._members.values():
+            ray.kill(member.actor)
 
     def run(self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
         """Start a coroutine, which may await this object's, from any thread."""
@@ -234,7 +238,10 @@ class RolloutFleet:
         self._dispatch()
 
     async def _call(self, reference: Any) -> Any:
-        return await asyncio.wait_for(reference, self._settings.placement.wait_seconds)
+        try:
+            return await asyncio.wait_for(reference, self._settings.placement.wait_seconds)
+        except TimeoutError:
+            raise TimeoutError("it did not answer within placement.wait_seconds") from None
 
     async def _supervise(self) -> None:
         """Keeps as many engines as fit, and gives up when none has had a node for too long."""
@@ -255,10 +262,9 @@ class RolloutFleet:
             await asyncio.sleep(2)
 
     async def _keep(self, slot: int) -> None:
-        while await self._may_take_room.wait():
-            name = f"{self._prefix}rollout-{slot}"
-            actor = RolloutEngine.options(**self._options(name)).remote(name, self._settings, self._plan)  # type: ignore[attr-defined]
-            member = self._members[slot] = Member(actor)
+        name = f"{self._prefix}rollout-{slot}"
+        while True:
+            member = await self._place(slot, name)
             try:
                 await self._serve(member)
             except (RayError, TimeoutError, BroadcastFailed) as error:
@@ -266,20 +272,26 @@ class RolloutFleet:
                     self._count_loss(name, error)
             finally:
                 member.weights, member.node_id = None, ""
-                ray.kill(actor)
+                ray.kill(member.actor)
             self.restarts += 1
             self._dispatch()
 
-    def _options(self, name: str) -> dict[str, Any]:
-        """Nothing but this keeps engines on CPUs apart, since they reserve next to nothing."""
-        anywhere = actor_options(self._plan.engine, name, self._retired)
-        if self._plan.on_gpus:
-            return anywhere
-        taken = {member.node_id for member in self._members.values() if member.node_id}
-        return actor_options(self._plan.engine, name, self._retired | taken) | {
-            "scheduling_strategy": self._plan.strategy,
-            "fallback_strategy": [{"label_selector": anywhere.get("label_selector", {})}],
-        }
+    async def _place(self, slot: int, name: str) -> Member:
+        """Engines on CPUs reserve next to nothing, so they are placed one by one, on nodes without one if possible."""
+        async with self._placing:
+            await self._may_take_room.wait()
+            options = actor_options(self._plan.engine, name, self._retired)
+            if not self._plan.on_gpus:
+                taken = {member.node_id for member in self._members.values() if member.node_id}
+                anywhere = [{"label_selector": options.get("label_selector", {})}]
+                options = actor_options(self._plan.engine, name, self._retired | taken)
+                options |= {"scheduling_strategy": self._plan.strategy, "fallback_strategy": anywhere}
+            actor = RolloutEngine.options(**options).remote(name, self._settings, self._plan)  # type: ignore[attr-defined]
+            member = self._members[slot] = Member(actor)
+            if not self._plan.on_gpus:
+                with suppress(RayError):  # its next call fails too
+                    member.node_id = await actor.node_id.remote()
+            return member
 
     def _count_loss(self, name: str, error: BaseException) -> None:
         raise_if_users(error)

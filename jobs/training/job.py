@@ -70,6 +70,9 @@ def train(settings: Settings, console: Console) -> None:
     for start in {settings.start_of(stage) for stage in settings.stages} - {"base", *STAGES}:
         starting_folder(start, "", settings.model)
     model = model_folder(settings.model, weights=False)
+    read_config(model)  # refuses a folder that holds no model
+    # Before joining Ray: nodes on one machine then replace the job's working folder, and PyTorch cannot load there.
+    codec = Codec(model)
     location = run_location(settings.run.dir)
 
     with any_cluster(), ExitStack() as stack:
@@ -97,7 +100,7 @@ def train(settings: Settings, console: Console) -> None:
             stack.enter_context(fleet)
             journal = stack.enter_context(closing(Journal(run, name, settings.run)))
             spot = stack.enter_context(SpotWatchers())
-            session = Session(settings, plan, language, Codec(model), data, run, journal, fleet, verifiers, spot)
+            session = Session(settings, plan, language, codec, data, run, journal, fleet, verifiers, spot)
             previous = signal.signal(signal.SIGTERM, lambda *_: setattr(session, "terminated", True))
             stack.callback(signal.signal, signal.SIGTERM, previous)
             try:
