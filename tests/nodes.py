@@ -15,6 +15,7 @@ scripts.main()
 
 
 def start_worker(head, resources, *arguments):
+    """It has a folder of its own, as on another machine. In a shared one, nodes overwrite a job's working folder."""
     joining = [f"--address={head.address}", f"--resources={json.dumps(resources)}", *arguments]
-    keeper = start_node(joining, tied=True, private=False, ray=(sys.executable, "-c", RAY_THAT_JOINS))
+    keeper = start_node(joining, tied=True, private=True, ray=(sys.executable, "-c", RAY_THAT_JOINS))
     return LocalNode(keeper, head.address)

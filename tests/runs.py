@@ -47,7 +47,7 @@ def metrics_row(step, skill=0.5):
         "reward": skill + 0.2 * noise(),
         "pass_rate": skill,
         "status_shares": shares,
-        "restarts": {"rollout": 1, "verifier": 0, "learner": 0},
+        "restarts": {"engine": 1, "verifier": 0, "learner": 0},
         "seconds": {"rollout": 8 + noise(), "learn": 5 + noise(), "sync": 0.6, "checkpoint": 0.2},
     }
 
