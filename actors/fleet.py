@@ -103,7 +103,7 @@ class RolloutFleet:
         reply = self._loop.create_future()
         self._queue.append((request, reply))
         self._dispatch()
-        return await reply  # type: ignore[no-any-return]
+        return await reply
 
     async def sleep(self) -> None:
         """Free the GPU that the learner shares. An engine that fails here is replaced at its next call."""
@@ -277,18 +277,19 @@ class RolloutFleet:
             self._dispatch()
 
     async def _place(self, slot: int, name: str) -> Member:
-        """Engines on CPUs reserve next to nothing, so they are placed one by one, on nodes without one if possible."""
+        """Engines that no resource keeps apart are placed one by one, on nodes without one if possible."""
+        reserves_nothing = not (self._plan.on_gpus or self._plan.engine.resources)
         async with self._placing:
             await self._may_take_room.wait()
             options = actor_options(self._plan.engine, name, self._retired)
-            if not self._plan.on_gpus:
+            if reserves_nothing:
                 taken = {member.node_id for member in self._members.values() if member.node_id}
                 anywhere = [{"label_selector": options.get("label_selector", {})}]
                 options = actor_options(self._plan.engine, name, self._retired | taken)
                 options |= {"scheduling_strategy": self._plan.strategy, "fallback_strategy": anywhere}
             actor = RolloutEngine.options(**options).remote(name, self._settings, self._plan)  # type: ignore[attr-defined]
             member = self._members[slot] = Member(actor)
-            if not self._plan.on_gpus:
+            if reserves_nothing:
                 with suppress(RayError):  # its next call fails too
                     member.node_id = await actor.node_id.remote()
             return member

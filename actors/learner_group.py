@@ -169,11 +169,11 @@ class LearnerGroup:
             rank.call.remote("update", share, objective, learning_rate, passes)
             for rank, share in zip(self._ranks, shares, strict=True)
         ]
-        return self._gather(calls)[0]  # type: ignore[no-any-return]
+        return self._gather(calls)[0]
 
     def broadcast(self, engines: list[Any], version: int) -> str | None:
         """Send the weights over NCCL. Returns why that failed, if it did."""
-        return self._gather([rank.broadcast.remote(engines, version) for rank in self._ranks])[0]  # type: ignore[no-any-return]
+        return self._gather([rank.broadcast.remote(engines, version) for rank in self._ranks])[0]
 
     def weight_files(self) -> FileReferences:
         return self._export("weight_files")
