@@ -129,6 +129,13 @@ def _record_path() -> Path:
     return platformdirs.user_cache_path("verigrad", ensure_exists=True) / "cluster.json"
 
 
+def _ray_address_path() -> Path:
+    """Where `ray job submit` looks for the cluster when it is given no address."""
+    from ray._common.utils import get_ray_address_file
+
+    return Path(get_ray_address_file(None))
+
+
 def _standing_head() -> tuple[psutil.Process, str] | None:
     """The keeper and address of the head that `up` started, if it still runs."""
     try:
@@ -153,6 +160,8 @@ def up(port: int, dashboard_port: int) -> str:
     keeper = start_node(_head_arguments(port, dashboard_port, dashboard=True), tied=False, private=False)
     started = psutil.Process(keeper.pid).create_time()
     _record_path().write_text(json.dumps({"pid": keeper.pid, "started": started, "address": f"{LOOPBACK}:{port}"}))
+    # Ray's commands swap 127.0.0.1 in this file for the LAN address, where nothing listens. This spelling they keep.
+    _ray_address_path().write_text(f"[::ffff:{LOOPBACK}]:{port}")
     return f"http://{LOOPBACK}:{dashboard_port}"
 
 
@@ -163,6 +172,7 @@ def down() -> bool:
         standing[0].terminate()
         while _standing_head():
             time.sleep(0.05)
+        _ray_address_path().unlink(missing_ok=True)
     _record_path().unlink(missing_ok=True)
     return standing is not None
 

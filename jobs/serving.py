@@ -83,12 +83,7 @@ def _on_fleet(
 
 
 def _codec(folder: Path) -> Codec:
-    try:
-        return Codec(folder)
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f"Cannot load the tokenizer in {folder}. {last_line(error)} Save it beside the model."
-        ) from None
+    return Codec(folder)
 
 
 def _require_memory(config: dict[str, Any], settings: Settings, plan: Plan) -> None:

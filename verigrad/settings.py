@@ -13,7 +13,8 @@ from verigrad.strict import StrictModel
 
 class RunSettings(StrictModel):
     dir: str = Field(min_length=1)
-    """A folder or an `s3://` URL; if left out, `runs/` and the recipe's name. The same command resumes the run that is there."""
+    """A folder or an `s3://` URL; if left out, `runs/` and the recipe's name.
+    The same command resumes the run that is there."""
     seed: NonNegativeInt = 0
     """Seeds the adapter, the order of tasks and the sampling."""
     checkpoint_every: PositiveInt = 10
@@ -129,7 +130,7 @@ class PlacementSettings(StrictModel):
     device: Literal["auto", "cpu", "gpu"] = "auto"
     """`auto` uses GPUs if the cluster has any, or can start any."""
     engines: PositiveInt | None = None
-    """Rollout engines. By default, as many as the GPUs that the learner leaves can hold, new nodes included."""
+    """Rollout engines. By default one a node on CPUs, else as many as the GPUs that the learner leaves can hold."""
     tensor_parallel: PositiveInt = 1
     """GPUs for each engine, on one node."""
     learners: PositiveInt | None = None
@@ -145,7 +146,7 @@ class PlacementSettings(StrictModel):
     straggler_seconds: PositiveFloat = 120
     """How long the learner's first rank waits for nodes for the others, before it trains with fewer."""
     max_restarts: NonNegativeInt = 10
-    """How often in a row the learner or an engine may be lost, with no step in between."""
+    """How often in a row the learner or an engine may be lost, with no progress in between."""
 
 
 class Settings(StrictModel):

@@ -59,13 +59,14 @@ def fitting_plan(settings: Settings, *, trains: bool = True) -> Plan:
         if not plan.on_gpus and needed > present:
             raise UserError(
                 f"Too little memory: this model needs over {needed / GIB:.1f} GiB to train on CPUs, and there are "
-                f"{present / GIB:.1f}. Use GPUs, LoRA or a smaller model."
+                f"{present / GIB:.1f}. Use GPUs or a smaller model{'' if settings.model.lora else ', or LoRA'}."
             )
     return plan
 
 
 def train(settings: Settings, console: Console) -> None:
     language = language_of(settings)
+    versions = language.prepare()
     data = load_datasets(settings, language)
     for start in {settings.start_of(stage) for stage in settings.stages} - {"base", *STAGES}:
         starting_folder(start, "", settings.model)
@@ -81,7 +82,6 @@ def train(settings: Settings, console: Console) -> None:
         run = stack.enter_context(Run.take_over(location, stored, is_fixed, settings.run.keep_checkpoints))
         checkpoint = run.restore()
         if stages_left(settings, checkpoint):
-            versions = language.prepare()
             run.record(versions)
             log.info("Run: %s\n%s", run.url, plan.describe())
             log.info(

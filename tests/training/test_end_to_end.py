@@ -4,18 +4,20 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import closing, suppress
+import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import httpx2
+import huggingface_hub
 import peft
 import psutil
 import pytest
 import torch
 from ray.util.state import list_actors
 
-from cluster.local import start_head
+from cluster.local import LOOPBACK_ENVIRONMENT, free_port
 from jobs.codec import Codec
 from jobs.recipe import language_of, load_recipe
 from learners.policy import load_model
@@ -39,21 +41,36 @@ def addresses_of(processes):
     return found
 
 
+@contextmanager
+def cluster_up():
+    """As from a user's shell, with no Ray variable set, but apart from any cluster that the user has up."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # short, since socket paths are limited
+        environment = {name: value for name, value in os.environ.items() if name not in LOOPBACK_ENVIRONMENT}
+        environment |= {"RAY_TMPDIR": folder, "XDG_CACHE_HOME": folder, "HF_HOME": huggingface_hub.constants.HF_HOME}
+        command, port = [PROGRAMS / "verigrad", "cluster"], free_port()
+        ports = [f"--port={free_port()}", f"--dashboard-port={port}"]
+        subprocess.run([*command, "up", *ports], env=environment, cwd=ROOT, check=True)
+        try:
+            keeper = psutil.Process(json.loads(Path(folder, "verigrad", "cluster.json").read_text())["pid"])
+            yield SimpleNamespace(environment=environment, keeper=keeper, dashboard_url=f"http://127.0.0.1:{port}")
+            processes = keeper.children(recursive=True)
+        finally:
+            subprocess.run([*command, "down"], env=environment, check=True)
+        assert not any(process.is_running() for process in processes)
+
+
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
     model_folder(SETTINGS.model)  # the download is no part of what the cluster may call
     run = tmp_path_factory.mktemp("smoke") / "run"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(ROOT)
-        head = start_head(dashboard=True)
-    with closing(head):
+    with cluster_up() as head:
         command = [PROGRAMS / "ray", "job", "submit", "jobs/grpo_tla.py", "smoke", f"run.dir={run}"]
-        environment = os.environ | {"RAY_ADDRESS": head.dashboard_url, "PYTHONUNBUFFERED": "1"}
+        environment = head.environment | {"PYTHONUNBUFFERED": "1"}
         seen = SimpleNamespace(run=run, log="", addresses=set())
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as submitted:
             for line in submitted.stdout:
                 seen.log += line
-                seen.addresses |= addresses_of(psutil.Process(head.keeper.pid).children(recursive=True))
+                seen.addresses |= addresses_of(head.keeper.children(recursive=True))
         assert submitted.returncode == 0, seen.log
         seen.actors = [actor.name for actor in list_actors(head.dashboard_url)]
         seen.without_token = httpx2.get(f"{head.dashboard_url}/api/jobs/", trust_env=False).status_code
