@@ -51,7 +51,7 @@ def served(
         "rollout": {"max_tokens": max_tokens, **changes.get("rollout", {})},
     }
     settings: Settings = validated(Settings, changes | sections)
-    codec = _codec(folder)
+    codec = Codec(folder)
 
     if known_address() or plan_placement(settings, live_nodes(), trains=False).engine.count > 1:
         with any_cluster(), _on_fleet(settings, saved.weights, codec, progress) as result:
@@ -80,10 +80,6 @@ def _on_fleet(
             files = [*weights.glob("*.safetensors"), *weights.glob("*config.json")]
             fleet.publish(Weights(1, {path.name: ray.put(path.read_bytes()) for path in files}))
         yield FleetSampler(fleet, codec, settings, wait), fleet.run(fleet.description()).result()
-
-
-def _codec(folder: Path) -> Codec:
-    return Codec(folder)
 
 
 def _require_memory(config: dict[str, Any], settings: Settings, plan: Plan) -> None:
