@@ -24,9 +24,12 @@ class Weights:
 
 def actor_options(role: Role, name: str, avoided_nodes: Collection[str]) -> dict[str, Any]:
     options = {"name": name, "num_cpus": role.cpus, "num_gpus": role.gpus, "resources": role.resources}
-    if avoided_nodes:
-        options["label_selector"] = {"ray.io/node-id": f"!in({','.join(sorted(avoided_nodes))})"}
-    return options
+    return options | avoiding(avoided_nodes)
+
+
+def avoiding(nodes: Collection[str]) -> dict[str, Any]:
+    """The option that keeps an actor off these nodes."""
+    return {"label_selector": {"ray.io/node-id": f"!in({','.join(sorted(nodes))})"}} if nodes else {}
 
 
 def raise_if_users(error: BaseException) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import ray
 from ray.exceptions import GetTimeoutError, RayError
 
-from actors.common import last_line
+from actors.common import avoiding, last_line
 from actors.scheduling import QUIET_SECONDS
 from cluster.placement import Role
 from verigrad.languages.base import Language
@@ -43,10 +43,7 @@ class RemoteWorker:
     ) -> None:
         self._retired, self._unplaced, self._asked = retired, unplaced, time.monotonic()
         self._node_id: str | None = None
-        options = {**options, "name": name, "max_restarts": 0}
-        if retired:
-            avoid = {"ray.io/node-id": f"!in({','.join(sorted(retired))})"}
-            options["label_selector"] = {**options.get("label_selector", {}), **avoid}
+        options = {**options, "name": name, "max_restarts": 0, **avoiding(retired)}
         self._actor = Verifier.options(**options).remote(language, name)  # type: ignore[attr-defined]
         self._placed = self._actor.node_id.remote()
 

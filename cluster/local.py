@@ -141,9 +141,9 @@ def _standing_head() -> tuple[psutil.Process, str] | None:
     try:
         record = json.loads(_record_path().read_text())
         keeper = psutil.Process(record["pid"])
-        if keeper.create_time() == record["started"] and keeper.status() != psutil.STATUS_ZOMBIE:
+        if keeper.cmdline() == record["command"]:  # it holds a folder name that no other process has
             return keeper, record["address"]
-    except (FileNotFoundError, psutil.NoSuchProcess):
+    except (FileNotFoundError, psutil.Error):
         pass
     return None
 
@@ -158,8 +158,7 @@ def up(port: int, dashboard_port: int) -> str:
         except OSError as error:
             raise UserError(f"Port {wanted} is in use. Choose others with --port and --dashboard-port.") from error
     keeper = start_node(_head_arguments(port, dashboard_port, dashboard=True), tied=False, private=False)
-    started = psutil.Process(keeper.pid).create_time()
-    _record_path().write_text(json.dumps({"pid": keeper.pid, "started": started, "address": f"{LOOPBACK}:{port}"}))
+    _record_path().write_text(json.dumps({"pid": keeper.pid, "command": keeper.args, "address": f"{LOOPBACK}:{port}"}))
     # Ray's commands swap 127.0.0.1 in this file for the LAN address, where nothing listens. This spelling they keep.
     _ray_address_path().write_text(f"[::ffff:{LOOPBACK}]:{port}")
     return f"http://{LOOPBACK}:{dashboard_port}"

@@ -32,9 +32,9 @@ app.add_typer(data, name="data")
 app.add_typer(cluster, name="cluster")
 
 
-def main() -> None:
+def main(language: str | None = None) -> None:
     try:
-        app()
+        app(obj=language)
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
@@ -47,5 +47,5 @@ def run_job(default_recipe: str, language: str) -> None:
     """`verigrad train` for one language, with a recipe to use if the arguments name none."""
     arguments = sys.argv[1:]
     names_recipe = any("=" not in argument and not argument.startswith("-") for argument in arguments)
-    sys.argv[1:] = ["train", *([] if names_recipe else [default_recipe]), *arguments, f"language.name={language}"]
-    main()
+    sys.argv[1:] = ["train", *([] if names_recipe else [default_recipe]), *arguments]
+    main(language)

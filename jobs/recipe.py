@@ -119,10 +119,14 @@ def validated(model: type[BaseModel], values: Mapping[str, Any], prefix: str = "
         raise UserError("\n".join(_explain(model, problem, prefix) for problem in error.errors())) from None
 
 
+def named_language(name: str, options: dict[str, Any]) -> Language:
+    kind = language_class(name)
+    validated(kind.Options, options, "language.options.")
+    return kind(**options)
+
+
 def language_of(settings: Settings) -> Language:
-    kind = language_class(settings.language.name)
-    validated(kind.Options, settings.language.options, "language.options.")
-    return kind(**settings.language.options)
+    return named_language(settings.language.name, settings.language.options)
 
 
 def load_recipe(recipe: str, overrides: Sequence[str] = ()) -> Settings:

@@ -11,9 +11,8 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from cluster.local import prepare_to_join
-from jobs.commands.options import named_language
 from jobs.console import require_training_packages
-from jobs.recipe import with_overrides
+from jobs.recipe import named_language, with_overrides
 from jobs.saved_model import SavedModel, find_model
 from verigrad.endpoint import Endpoint
 from verigrad.errors import UserError
@@ -93,4 +92,5 @@ def judge_at(endpoint: str | None, model: str | None, beside: str | None, concur
         return None
     if not (url := endpoint or beside):
         raise UserError("A judge is reached through a server. Add --judge-endpoint URL.")
-    return Endpoint(url, model, concurrency=concurrency)
+    key_variable = "VERIGRAD_API_KEY" if url == beside else "VERIGRAD_JUDGE_API_KEY"
+    return Endpoint(url, model, concurrency=concurrency, key_variable=key_variable)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,26 +34,37 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     return int(differing[0]) if differing.size else length
 
 
-def _costs(units: Sequence[Unit]) -> list[tuple[int, int]]:
-    """Each unit's tokens, at most: when it opens a micro-batch, and when it follows the unit before it."""
-    costs, previous = [], list[int]()
+class _Cost(NamedTuple):
+    """A unit's tokens, at most."""
+
+    alone: int
+    """When it opens a micro-batch."""
+    added: dict[int, int]
+    """When it follows the unit before it: for each distinct row, what that adds unless it is there already."""
+
+
+def _costs(units: Sequence[Unit]) -> list[_Cost]:
+    costs, previous, numbers = [], list[int](), dict[tuple[int, ...], int]()
     for unit in units:
-        rows = [example.input_ids for example in unit]
-        alone = sum(len(row) - shared_length(before, row) for before, row in zip([[], *rows], rows, strict=False))
-        costs.append((alone, alone - shared_length(previous, rows[0])))
+        rows, added = [example.input_ids for example in unit], dict[int, int]()
+        for before, row in zip([previous, *rows], rows, strict=False):
+            added.setdefault(numbers.setdefault(tuple(row), len(numbers)), len(row) - shared_length(before, row))
+        costs.append(_Cost(sum(added.values()) + shared_length(previous, rows[0]), added))
         previous = rows[0]
     return costs
 
 
-def _cuts(costs: Sequence[tuple[int, int]], budget: int) -> list[int]:
-    """Where each micro-batch starts, when each is filled up to the budget."""
-    starts, used = list[int](), 0
-    for index, (alone, following) in enumerate(costs):
+def _cuts(costs: Sequence[_Cost], budget: int) -> list[int]:
+    """Where each micro-batch starts, when each is filled up to the budget. DPO's pairs repeat their rows, for free."""
+    starts, used, present = list[int](), 0, set[int]()
+    for index, cost in enumerate(costs):
+        following = sum(tokens for row, tokens in cost.added.items() if row not in present)
         if starts and (used + following <= budget or not following):
             used += following
         else:
             starts.append(index)
-            used = alone
+            used, present = cost.alone, set()
+        present.update(cost.added)
     return starts
 
 

@@ -27,26 +27,33 @@ class RequestFailed(Exception):
 
 
 class Endpoint:
-    """A Sampler. The key is VERIGRAD_API_KEY, or OPENAI_API_KEY for OpenAI itself and for OPENAI_BASE_URL.
+    """A Sampler. The key is in `key_variable`, or OPENAI_API_KEY for OpenAI itself and for OPENAI_BASE_URL.
 
     Without `model`, it uses the only one that the server lists.
     """
 
     def __init__(
-        self, url: str, model: str | None = None, *, concurrency: int = 8, timeout: float = 600.0, retries: int = 4
+        self,
+        url: str,
+        model: str | None = None,
+        *,
+        concurrency: int = 8,
+        timeout: float = 600.0,
+        retries: int = 4,
+        key_variable: str = "VERIGRAD_API_KEY",
     ) -> None:
         try:
             parts = httpx2.URL(url)
         except httpx2.InvalidURL as error:
             raise UserError(f"The endpoint is no valid URL: {error}.") from error
         if parts.scheme not in ("http", "https") or not parts.host or parts.userinfo or parts.query:
-            raise UserError("Give the endpoint as in http://localhost:11434/v1, and any key in VERIGRAD_API_KEY.")
+            raise UserError(f"Give the endpoint as in http://localhost:11434/v1, and any key in {key_variable}.")
         base = url.rstrip("/").removesuffix("/chat/completions")
         self.url = base if urlsplit(base).path else f"{base}/v1"
         self.model, self.concurrency, self.timeout, self.retries = model, concurrency, timeout, retries
         self.progress: Callable[[int], None] = lambda _: None
         """Told how many completions have just arrived."""
-        self._key = _key_for(self.url)
+        self._key_variable, self._key = key_variable, _key_for(self.url, key_variable)
 
     def sample(
         self, chats: Sequence[list[Message]], n: int, temperature: float, max_tokens: int
@@ -116,17 +123,17 @@ class Endpoint:
             if status in ABOUT_ONE_PROMPT:
                 break
             if status < 500 and status not in TRANSIENT:
-                fix = "Set VERIGRAD_API_KEY." if status in (401, 403) else "Check the URL and the model's name."
+                fix = f"Set {self._key_variable}." if status in (401, 403) else "Check the URL and the model's name."
                 raise UserError(f"{self.url} answered {problem}. {fix}")
             if (asked := response.headers.get("Retry-After", "")).isdecimal():
                 pause = min(float(asked), LONGEST_PAUSE_S)
         raise RequestFailed(problem)
 
 
-def _key_for(url: str) -> str:
+def _key_for(url: str, variable: str) -> str:
     """OpenAI's key goes only where its owner has said that it may."""
     trusted = urlsplit(url)[:2] in [urlsplit(base)[:2] for base in (OPENAI, os.environ.get("OPENAI_BASE_URL", ""))]
-    key = (os.environ.get("VERIGRAD_API_KEY") or (os.environ.get("OPENAI_API_KEY", "") if trusted else "")).strip()
+    key = (os.environ.get(variable) or (os.environ.get("OPENAI_API_KEY", "") if trusted else "")).strip()
     if not (key.isascii() and key.isprintable()):
         raise UserError("The API key holds a character that no key has. Set it again.")
     return key

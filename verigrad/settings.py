@@ -10,6 +10,8 @@ from verigrad.evaluation.plan import EvalPlan
 from verigrad.model_settings import LearnerSettings, LossSettings, ModelSettings
 from verigrad.strict import StrictModel
 
+STAGES = ("sft", "dpo", "grpo")
+
 
 class RunSettings(StrictModel):
     dir: str = Field(min_length=1)
@@ -136,7 +138,7 @@ class PlacementSettings(StrictModel):
     learners: PositiveInt | None = None
     """Learner ranks. By default one on CPUs, and a quarter of the GPUs."""
     verifiers: PositiveInt | None = None
-    """Verifier actors. By default one for each free CPU."""
+    """Verifier actors. By default one for each free CPU; without GPUs, one for two cores, up to four a node."""
     threads: PositiveInt | None = None
     """CPU threads of each engine and rank. By default the cores are divided among those that run at once."""
     resources: RoleResources = RoleResources()
@@ -187,7 +189,7 @@ class Settings(StrictModel):
         order = list(self.stages)
         for position, name in enumerate(order):
             start = self.start_of(name)
-            if start in ("sft", "dpo", "grpo") and start not in order[:position]:
+            if start in STAGES and start not in order[:position]:
                 raise ValueError(f"{'train' if name == 'grpo' else name}.start: no {start} stage runs before this one")
         if self.train.validate_every and self.data.validation is None:
             raise ValueError("train.validate_every needs data.validation")

@@ -21,7 +21,6 @@ from jobs.commands.options import (
     Split,
     Workers,
     implied_language,
-    named_language,
     printable_lines,
     task_source,
 )
@@ -155,6 +154,8 @@ def _choose(name: str, language: str | None, columns: list[str] | None, **rest: 
     source = task_source(name, columns, **rest)
     if not (language := language or implied_language(source)):
         raise UserError(f"Say what {name} holds: --language tla, prolog, lisp, or your own as module:Class.")
+    from jobs.recipe import named_language
+
     return source, named_language(language, {})
 
 

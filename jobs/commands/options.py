@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jobs.commands.verify import _printable
 from verigrad.errors import UserError
 
 if TYPE_CHECKING:
     from verigrad.data.sources import TaskSource
-    from verigrad.languages.base import Language
 
 Model = Annotated[
     str, typer.Argument(help="A hub name, a folder, a run or checkpoint (local or s3://), or a server's URL.")
@@ -32,7 +30,9 @@ Split = Annotated[str | None, typer.Option(help="Which part of the source.")]
 LocalCopy = Annotated[str | None, typer.Option(help="A local copy of a built-in source.")]
 Columns = Annotated[list[str] | None, typer.Option("--column", help="PART=COLUMN, such as prompt=Problem. Repeatable.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Take at most this many tasks.")]
-Workers = Annotated[int | None, typer.Option(min=1, max=256, help="Checkers to run at once. One a core by default.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, max=256, help="Checkers to run at once. By default one a core, up to 8.")
+]
 
 
 def pairs(values: list[str] | None, option: str, example: str) -> dict[str, str]:
@@ -60,15 +60,6 @@ def implied_language(source: "TaskSource") -> str | None:
     return source.built_in.languages[0] if source.built_in else None
 
 
-def named_language(name: str, options: dict[str, Any]) -> "Language":
-    from jobs.recipe import validated
-    from verigrad.languages import language_class
-
-    kind = language_class(name)
-    validated(kind.Options, options, "language.options.")
-    return kind(**options)
-
-
 def require_new_folder(folder: Path) -> None:
     if folder.parts[:1] == ("s3:",):
         raise UserError("--out is a local folder. Write there, and then copy it to S3.")
@@ -80,4 +71,9 @@ def require_new_folder(folder: Path) -> None:
 
 
 def printable_lines(text: str) -> str:
-    return "\n".join(map(_printable, text.expandtabs().splitlines()))
+    return "\n".join(map(printable, text.expandtabs().splitlines()))
+
+
+def printable(text: str) -> str:
+    """Model text must not steer the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

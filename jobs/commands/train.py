@@ -5,20 +5,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from verigrad.errors import UserError
+
 if TYPE_CHECKING:
     from verigrad.settings import Settings
 
 
 def train(
+    context: typer.Context,
     recipe: Annotated[str, typer.Argument(help="A YAML file, or a shipped recipe such as demo or smoke.")],
     overrides: Annotated[list[str] | None, typer.Argument(help="Settings as key=value.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the settings and the placement, and stop.")] = False,
 ) -> None:
     """Run a recipe's stages: SFT, DPO and GRPO. The same command again resumes the run."""
     from jobs.console import require_training_packages, start_console
-    from jobs.recipe import load_recipe
+    from jobs.recipe import language_of, load_recipe
 
     settings = load_recipe(recipe, overrides or ())
+    if context.obj not in (None, name := language_of(settings).name):
+        raise UserError(f"This script trains {context.obj}, but {recipe} is for {name}. Use `verigrad train {recipe}`.")
     require_training_packages()
     from cluster.local import prepare_to_join
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from jobs.commands.options import printable
 from verigrad.errors import UserError
 from verigrad.records import FAULT
 
@@ -95,7 +96,7 @@ def _print_module(result: "Result") -> None:
     outcome = f" ({details['outcome']}{states})" if "outcome" in details else ""
     typer.secho(f"{_one_line(result.id)}: {verdict.status}{outcome}", bold=True)
     for line in verdict.message.splitlines():
-        typer.echo(_printable(line))
+        typer.echo(printable(line))
     if tried := details.get("mutants"):
         survivors = details["surviving_mutants"]
         summary = f"The invariants catch {tried - len(survivors)} of {tried} changes to the behaviour."
@@ -107,9 +108,4 @@ def _print_module(result: "Result") -> None:
 
 
 def _one_line(text: object) -> str:
-    return _printable(" ".join(str(text).split()))
-
-
-def _printable(text: str) -> str:
-    """Model text must not steer the terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+    return printable(" ".join(str(text).split()))

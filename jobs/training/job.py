@@ -3,7 +3,7 @@
 import logging
 import re
 import signal
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,16 @@ from jobs.recipe import language_of
 from jobs.training.datasets import load_datasets
 from jobs.training.journal import Journal
 from jobs.training.session import Session
-from jobs.training.starting_model import STAGES, starting_folder
+from jobs.training.starting_model import starting_folder
 from jobs.training.trainer import Trainer, stages_left
 from verigrad.errors import UserError
 from verigrad.evaluation.table import summary_table
 from verigrad.models import model_folder, read_config, require_trainable
-from verigrad.settings import Settings, is_fixed
+from verigrad.settings import STAGES, Settings, is_fixed
+from verigrad.storage.checkpoints import Damaged, complete_checkpoints
+from verigrad.storage.reader import PATIENCE_S
 from verigrad.storage.run import Run, RunReader
+from verigrad.storage.store import open_store
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +78,10 @@ def train(settings: Settings, console: Console) -> None:
     # Before joining Ray: nodes on one machine then replace the job's working folder, and PyTorch cannot load there.
     codec = Codec(model)
     location = run_location(settings.run.dir)
+
+    for newest in complete_checkpoints(open_store(location, PATIENCE_S))[-1:]:
+        with suppress(Damaged):
+            stages_left(settings, newest)  # refuses too few steps, before a running driver is fenced off
 
     with any_cluster(), ExitStack() as stack:
         plan = fitting_plan(settings)

@@ -7,10 +7,9 @@ from pathlib import Path
 from verigrad.errors import UserError
 from verigrad.model_settings import ModelSettings
 from verigrad.models import ADAPTER_CONFIG
+from verigrad.settings import STAGES
 from verigrad.storage.checkpoints import MANIFEST
 from verigrad.storage.run import fetch_model
-
-STAGES = ("sft", "dpo", "grpo")
 
 
 def trained_folder(location: str) -> Path:

@@ -212,3 +212,13 @@ def test_a_hugging_face_data_set_is_fetched_by_split_and_then_works_offline(tmp_
         assert show("hf://me/sums/main", HF_HUB_OFFLINE="1").stdout.startswith("2 tasks")
         assert show("hf://me/sums/other", HF_HUB_OFFLINE="1").stderr.startswith("error: Cannot get hf://me/sums/other")
         assert not asked
+
+
+def test_a_folder_of_modules_gives_only_the_split_that_is_asked_for(tmp_path):
+    for split, name in (("train", "Counter"), ("Test", "Other")):
+        (tmp_path / split).mkdir()
+        (tmp_path / split / f"{name}.tla").write_text(COUNTER.replace("Counter", name))
+    assert [task.id for task in load(tmp_path, "tla", "train")] == ["Counter"]
+    assert [task.id for task in load(tmp_path, "tla", split="test")] == ["Other"]
+    with pytest.raises(UserError, match="no subfolder for the split 'validation'"):
+        load(tmp_path, "tla", "validation")

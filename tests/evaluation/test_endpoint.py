@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from jobs.subject import judge_at
 from tests.data.servers import chat_reply, serving
 from verigrad.endpoint import Endpoint
 from verigrad.errors import UserError
@@ -80,6 +81,18 @@ def test_keys_go_only_where_they_belong_and_stay_out_of_messages(monkeypatch):
                 Endpoint(url, "m").sample(chats("a"), 1, 1, 9)
             assert "sk-" not in str(refusal.value)
     assert sent == [None, "Bearer sk-one", "Bearer sk-two"]
+
+
+def test_a_judge_on_another_server_does_not_get_the_models_key(monkeypatch):
+    sent = []
+    monkeypatch.setenv("VERIGRAD_API_KEY", "sk-model")
+    monkeypatch.setenv("VERIGRAD_JUDGE_API_KEY", "sk-judge")
+    with (
+        serving(lambda request: (sent.append(request.headers.get("Authorization")) or 401, {})) as url,
+        pytest.raises(UserError, match="Set VERIGRAD_JUDGE_API_KEY"),
+    ):
+        judge_at(url, "m", "http://127.0.0.1:1/v1", 1).sample(chats("a"), 1, 1, 9)
+    assert sent == ["Bearer sk-judge"]
 
 
 def test_a_url_without_a_scheme_is_refused():

@@ -169,3 +169,8 @@ def test_the_table_shows_counts_and_keeps_names_as_text():
     assert "share" not in text
     assert "50.0% 1/2 [9, 91]" in text
     assert next(line for line in text.splitlines() if "greedy" in line).split()[:3] == ["greedy", "-", "0.0%"]
+
+
+def test_a_task_whose_correction_faults_stays_unsolved():
+    replies = {"a": ["diamond"], "b": ["bronze"], "b | bronze | was bronze": [Completion("too long", "error")]}
+    assert counted(run(replies, "ab", corrections=1).summary, "self_correction") == (1, 2)

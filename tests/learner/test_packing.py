@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,3 +60,8 @@ def test_attention_cost_grows_with_a_groups_tokens_and_not_their_square():
         return sum(mask.numel() for mask in TreeLayout(packed).blocks(None, torch.float32).masks)
 
     assert scores(64) < 8.5 * scores(8)
+
+
+def test_all_pairs_of_a_group_go_in_one_pass_if_its_samples_fit():
+    samples = [Example([0] * 20, [100 + copy] * 30) for copy in range(8)]
+    assert len(split_batch(list(combinations(samples, 2)), 20 + 8 * 30, 1)[0]) == 1

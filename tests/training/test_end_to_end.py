@@ -120,3 +120,10 @@ def test_the_same_command_again_trains_nothing_and_shows_the_table(job):
     assert b"Held-out tasks" in again.stdout
     assert b"grpo step" not in again.stdout
     assert (job.run / "metrics.jsonl").read_text() == before
+
+
+def test_fewer_steps_than_were_made_are_refused_before_the_run_is_touched(job):
+    before = sorted(job.run.rglob("*")), (job.run / "run.json").read_text()
+    command = [PROGRAMS / "verigrad", "train", "smoke", f"run.dir={job.run}", "train.steps=1"]
+    assert b"already made 2 steps" in subprocess.run(command, capture_output=True).stderr
+    assert (sorted(job.run.rglob("*")), (job.run / "run.json").read_text()) == before

@@ -3,7 +3,7 @@ import sys
 import pytest
 import yaml
 
-from jobs.cli import main
+from jobs.cli import main, run_job
 from jobs.recipe import SHIPPED, load_recipe, shipped_recipes
 from scripts import settings_page
 from verigrad.errors import UserError
@@ -102,3 +102,10 @@ def test_a_file_saved_on_windows_gives_the_same_settings(tmp_path):
 
 def test_the_settings_page_is_current():
     assert (SHIPPED.parents[1] / "docs" / "settings.md").read_text() == settings_page.page()
+
+
+def test_a_job_script_refuses_a_recipe_for_another_language(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["grpo_lisp.py", "demo", "--dry-run"])
+    with pytest.raises(SystemExit):
+        run_job("lisp-laptop", "lisp")
+    assert "trains lisp, but demo is for tla" in capsys.readouterr().err

@@ -100,6 +100,17 @@ def pick_files(names: Sequence[str], where: str, split: str | None, purpose: str
     raise UserError(f"{where} has the splits {', '.join(splits)}. Set `split` to one of them, or name a file.")
 
 
+def split_folder(folder: Path, where: str, split: str | None, purpose: str | None) -> Path:
+    """The subfolder named for one split, or the folder itself if it has no splits and none is asked for."""
+    parts = {SPLIT_WORDS.get(path.name.lower(), path.name.lower()): path for path in folder.iterdir() if path.is_dir()}
+    if split is None and not set(parts) & set(SPLIT_WORDS.values()):
+        return folder
+    wanted = (split or purpose or "").lower()
+    if part := parts.get(SPLIT_WORDS.get(wanted, wanted)):
+        return part
+    raise UserError(f"{where} has no subfolder for the split {wanted!r}. Set `split` to a subfolder's name.")
+
+
 def names_under(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
 

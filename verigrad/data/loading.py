@@ -117,6 +117,8 @@ def _load_own(source: TaskSource, language: Language, purpose: Purpose | None) -
 
 def _load_path(path: Path, source: TaskSource, language: Language, purpose: Purpose | None) -> Loaded:
     if language.name == "tla" and (tasks := read_tla_folder(path, language)):
+        if path.is_dir() and (part := files.split_folder(path, source.source, source.split, purpose)) != path:
+            return _load_path(part, source.model_copy(update={"split": None}), language, purpose)
         return Loaded(list(with_unique_ids(tasks)))
     if path.is_file():
         return _load_files([path], source, language, purpose)

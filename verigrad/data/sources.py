@@ -46,7 +46,7 @@ class TaskSource(StrictModel):
         if isinstance(value, dict) and isinstance(value.get("source"), str):
             name, _, split = value["source"].partition(":")
             if split and name in BUILT_IN:
-                return {**value, "source": name, "split": split}
+                return {**value, "source": name, "split": value.get("split") or split}
         return value
 
     def __str__(self) -> str:

@@ -79,7 +79,9 @@ def _protocols(attempts: Sequence[Attempt], plan: EvalPlan, suffix: str, test: T
 
     def solved(name: str, used: Test) -> dict[str, float]:
         # A task with a fault is left out even if another attempt passed: keeping only those would inflate the rate.
-        groups = [group for group in _by_task(filter(used, attempts)) if all(a.scored for a in group)]
+        # Only failed tasks get corrections, so leaving those out would inflate it too.
+        tried = _by_task(filter(used, attempts))
+        groups = [group for group in tried if all(a.scored or a.kind == "correction" for a in group)]
         return rate(name + suffix, [float(any(map(test, group))) for group in groups])
 
     def corrected(rounds: int) -> Test:
