@@ -19,8 +19,8 @@ class Codec:
         try:
             self._tokenizer = tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise UserError(f"Cannot load the tokenizer in {folder}. {cause} Save it beside the model.") from None
+            cause = str(error).strip().partition("\n")[0].removesuffix(" from one of: ")
+            raise UserError(f"Cannot load the tokenizer in {folder} ({cause}). Save it beside the model.") from None
         if not tokenizer.chat_template:
             raise UserError("model.name: this model has no chat template. Use its instruction-tuned version.")
         generation = folder / "generation_config.json"
