@@ -6,17 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from jobs.diagnosis import COUNTER
 from tests.commands.helpers import HEAVY, in_new_process, program, rows, sums
 from tests.data.helpers import write_jsonl
 from tests.data.servers import chat_reply, serving
-
-COUNTER = r"""---- MODULE Counter ----
-EXTENDS Naturals
-VARIABLE x
-Init == x = 0
-Next == x' = (x + 1) % {}
-TypeOK == x \in 0..2
-===="""
 
 
 def scripted(*texts, heard=None):
