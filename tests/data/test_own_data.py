@@ -220,5 +220,7 @@ def test_a_folder_of_modules_gives_only_the_split_that_is_asked_for(tmp_path):
         (tmp_path / split / f"{name}.tla").write_text(COUNTER.replace("Counter", name))
     assert [task.id for task in load(tmp_path, "tla", "train")] == ["Counter"]
     assert [task.id for task in load(tmp_path, "tla", split="test")] == ["Other"]
-    with pytest.raises(UserError, match="no subfolder for the split 'validation'"):
+    with pytest.raises(UserError, match="has the splits test, train"):
         load(tmp_path, "tla", "validation")
+    (tmp_path / "Test/Other.tla").write_text("a broken module in another split")
+    assert [task.id for task in load(tmp_path, "tla", "train")] == ["Counter"]

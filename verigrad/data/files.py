@@ -83,32 +83,39 @@ def pick_files(names: Sequence[str], where: str, split: str | None, purpose: str
     """The data files of one split, told by a word such as `train` in their paths. Files without one are all taken."""
     paths = [PurePosixPath(name) for name in sorted(names)]
     words = {
-        str(path): {SPLIT_WORDS.get(word, word) for word in re.split(r"[\W_]+", str(path).lower())}
+        str(path): set(map(_split_named, re.split(r"[\W_]+", str(path))))
         for path in paths
         if path.suffix.lower() in SUFFIXES and path.name not in NOT_DATA and not any(p[0] == "." for p in path.parts)
     }
     if not words:
         raise UserError(f"{where} holds no {', '.join(SUFFIXES)} file.")
-    splits = sorted(set(SPLIT_WORDS.values()) & set().union(*words.values()))
-    if split is None and not splits:
-        return list(words)
-    wanted = (split or purpose or (splits[0] if len(splits) == 1 else "")).lower()
-    if picked := [name for name in words if wanted and SPLIT_WORDS.get(wanted, wanted) in words[name]]:
-        return picked
-    if not splits:
-        raise UserError(f"No file in {where} is named for the split {split!r}. Leave `split` out to take them all.")
-    raise UserError(f"{where} has the splits {', '.join(splits)}. Set `split` to one of them, or name a file.")
+    return _of_split(words, where, split, purpose) or list(words)
 
 
 def split_folder(folder: Path, where: str, split: str | None, purpose: str | None) -> Path:
-    """The subfolder named for one split, or the folder itself if it has no splits and none is asked for."""
-    parts = {SPLIT_WORDS.get(path.name.lower(), path.name.lower()): path for path in folder.iterdir() if path.is_dir()}
-    if split is None and not set(parts) & set(SPLIT_WORDS.values()):
-        return folder
-    wanted = (split or purpose or "").lower()
-    if part := parts.get(SPLIT_WORDS.get(wanted, wanted)):
-        return part
-    raise UserError(f"{where} has no subfolder for the split {wanted!r}. Set `split` to a subfolder's name.")
+    """The subfolder of one split, else the folder itself. Its whole name must match: `train_crossing` is a topic."""
+    names = sorted(path.name for path in folder.iterdir() if path.is_dir())
+    picked = _of_split({name: {_split_named(name)} for name in names}, where, split, purpose)
+    if len(picked) > 1:
+        raise UserError(f"{where} has both {picked[0]} and {picked[1]}. Name one of them as the source.")
+    return folder.joinpath(*picked)
+
+
+def _split_named(word: str) -> str:
+    return SPLIT_WORDS.get(word.lower(), word.lower())
+
+
+def _of_split(words: dict[str, set[str]], where: str, split: str | None, purpose: str | None) -> list[str]:
+    """The names whose words hold the wanted split. None of them, if there are no splits and none is asked for."""
+    splits = sorted(set(SPLIT_WORDS.values()) & set().union(*words.values()))
+    if split is None and not splits:
+        return []
+    wanted = _split_named(split or purpose or (splits[0] if len(splits) == 1 else ""))
+    if picked := [name for name in words if wanted and wanted in words[name]]:
+        return picked
+    if not splits:
+        raise UserError(f"Nothing in {where} is named for the split {split!r}. Leave `split` out to take it all.")
+    raise UserError(f"{where} has the splits {', '.join(splits)}. Set `split` to one of them, or name a file.")
 
 
 def names_under(folder: Path) -> list[str]:

@@ -18,7 +18,7 @@ from verigrad.data.rows import BadRow, Row, read_rows
 from verigrad.data.similarity import fingerprint
 from verigrad.data.sources import Purpose, TaskSource, evaluate_only
 from verigrad.data.table import FORMAT_VERSION, Selection, TaskTable, with_unique_ids, write_table
-from verigrad.data.tla_folder import read_tla_folder
+from verigrad.data.tla_folder import holds_modules, read_tla_folder
 from verigrad.errors import UserError
 from verigrad.languages.base import Language
 from verigrad.records import Task
@@ -116,10 +116,10 @@ def _load_own(source: TaskSource, language: Language, purpose: Purpose | None) -
 
 
 def _load_path(path: Path, source: TaskSource, language: Language, purpose: Purpose | None) -> Loaded:
-    if language.name == "tla" and (tasks := read_tla_folder(path, language)):
-        if path.is_dir() and (part := files.split_folder(path, source.source, source.split, purpose)) != path:
-            return _load_path(part, source.model_copy(update={"split": None}), language, purpose)
-        return Loaded(list(with_unique_ids(tasks)))
+    if language.name == "tla" and holds_modules(path):
+        part = files.split_folder(path, source.source, source.split, purpose) if path.is_dir() else path
+        if holds_modules(part):
+            return Loaded(list(with_unique_ids(read_tla_folder(part, language))))
     if path.is_file():
         return _load_files([path], source, language, purpose)
     names = files.pick_files(files.names_under(path), source.source, source.split, purpose)

@@ -21,20 +21,27 @@ COMMENTS = re.compile(r"(?:\s*+(?:\(\*.*?\*\)|\\\*[^\n]*))*", re.S)
 EXTENDS = re.compile(rf"\s*EXTENDS\s+{NAMES}")
 
 
+def holds_modules(root: Path) -> bool:
+    return any(path.suffix.lower() == ".tla" for path in ([root] if root.is_file() else _paths_under(root)))
+
+
+def _paths_under(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        # The Toolbox keeps copies of each module in a folder of its own.
+        if not any(part[0] == "." or part.endswith(".toolbox") for part in path.relative_to(folder).parts):
+            yield path
+
+
 def read_tla_folder(root: Path, language: Language) -> list[Task]:
     """A task for each configuration, and for each module that has none and that no other module imports.
 
-    `root` may also be one module. Gives nothing where there is no module.
+    `root` may also be one module.
     """
-    single = root.is_file() and root.suffix.lower() == ".tla"
-    if root.is_file() and not single:
-        return []
+    single = root.is_file()
     base = root.parent if single else root
     folders: dict[Path, list[Path]] = defaultdict(list)
-    for path in sorted(base.iterdir() if single else base.rglob("*")):
-        # The Toolbox keeps copies of each module in a folder of its own.
-        if not any(part[0] == "." or part.endswith(".toolbox") for part in path.relative_to(base).parts):
-            folders[path.parent].append(path)
+    for path in sorted(base.glob("[!.]*") if single else _paths_under(base)):
+        folders[path.parent].append(path)
     tasks = []
     for paths in folders.values():
         for module, task in _folder_tasks(paths, base):
