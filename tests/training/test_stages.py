@@ -12,6 +12,7 @@ import safetensors.torch
 
 from jobs.recipe import load_recipe
 from jobs.training.stages import _require_synced
+from jobs.training.starting_model import starting_folder
 from tests.tiny import save_tiny
 from verigrad.errors import UserError
 from verigrad.model_settings import ATTENTION, FEED_FORWARD
@@ -49,6 +50,19 @@ def test_every_stage_moves_every_lora_target(ray_cluster, tmp_path, architecture
     rows = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
     assert [row["step"] for row in rows] == [1, 2]
     assert all(row["kl"] > 0 and row["clip_fraction"] > 0 and row["logprob_gap"] < 0.1 for row in rows)
+
+
+def test_a_starting_adapter_that_is_not_plain_lora_is_refused(tmp_path):
+    model = load_recipe("smoke").model
+    config = {"r": model.lora.rank, "lora_alpha": model.lora.alpha, "target_modules": model.lora.targets}
+    (tmp_path / "adapter_model.safetensors").touch()
+    (tmp_path / "adapter_config.json").write_text(json.dumps(config))
+    assert starting_folder(str(tmp_path), "", model) == tmp_path
+    (tmp_path / "adapter_config.json").write_text(json.dumps(config | {"use_rslora": True}))
+    with pytest.raises(UserError, match="sets use_rslora"):
+        starting_folder(str(tmp_path), "", model)
+    with pytest.raises(UserError, match="no safetensors weights at some/name"):
+        starting_folder("some/name", "", model)
 
 
 def test_a_gap_that_shows_a_failed_sync_stops_the_run():
