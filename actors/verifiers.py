@@ -72,7 +72,11 @@ class RemoteWorker:
 
 
 class RayVerifierPool(VerifierPool):
-    def __init__(self, language: Language, workers: int, prefix: str, options: dict[str, Any], **limits: Any) -> None:
+    def __init__(
+        self, language: Language, workers: int, prefix: str, actor_options: dict[str, Any] | None = None, **limits: Any
+    ) -> None:
+        """`actor_options` go to Ray (one CPU each by default), and `limits` to VerifierPool."""
+        options = actor_options or {}
         self._retired: set[str] = set()
         self._announced = False
 
@@ -94,15 +98,3 @@ class RayVerifierPool(VerifierPool):
     def retire_node(self, node_id: str) -> None:
         """Move the workers off a node for good, as on a spot notice. Their work is reissued. Does not block."""
         self._retired.add(node_id)
-
-
-def ray_verifier_pool(
-    language: Language,
-    workers: int,
-    *,
-    name_prefix: str = "",
-    actor_options: dict[str, Any] | None = None,
-    **limits: Any,
-) -> RayVerifierPool:
-    """`actor_options` go to Ray (one CPU each by default), and `limits` to VerifierPool."""
-    return RayVerifierPool(language, workers, name_prefix, actor_options or {}, **limits)

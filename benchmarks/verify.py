@@ -127,12 +127,10 @@ def main() -> None:
         first[name] = statistics.median(first_verdict_seconds(path, language, args.workers) for _ in range(3))
     if not args.no_ray:  # last, so that Ray's background processes count against Ray alone
         with local_cluster(f"--num-cpus={args.workers}"):
-            from actors.verifiers import ray_verifier_pool
+            from actors.verifiers import RayVerifierPool
 
             for name in cases:
-                pool = ray_verifier_pool(
-                    prepared(SUITES[name].language), args.workers, name_prefix=f"{name}-", cache_size=0
-                )
+                pool = RayVerifierPool(prepared(SUITES[name].language), args.workers, f"{name}-", cache_size=0)
                 remote[name] = show(name, "ray", pool_rate(pool, cases[name], args.samples, args.seconds))
     report(args.workers, stock, local, remote, first)
 

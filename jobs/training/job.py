@@ -11,7 +11,7 @@ import platformdirs
 from rich.console import Console
 
 from actors.fleet import RolloutFleet
-from actors.verifiers import ray_verifier_pool
+from actors.verifiers import RayVerifierPool
 from cluster.local import any_cluster
 from cluster.nodes import live_nodes
 from cluster.placement import GIB, Plan, least_memory_bytes, plan_placement
@@ -100,9 +100,7 @@ def train(settings: Settings, console: Console) -> None:
             options: dict[str, Any] = {"num_cpus": plan.verifier.cpus, "resources": plan.verifier.resources}
             options["scheduling_strategy"] = plan.strategy
             patience = settings.placement.wait_seconds
-            verifiers = ray_verifier_pool(
-                language, plan.verifier.count, name_prefix=prefix, actor_options=options, patience=patience
-            )
+            verifiers = RayVerifierPool(language, plan.verifier.count, prefix, actor_options=options, patience=patience)
             stack.enter_context(verifiers)
             stack.enter_context(fleet)
             journal = stack.enter_context(closing(Journal(run, name, settings.run)))

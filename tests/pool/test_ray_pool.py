@@ -5,7 +5,7 @@ import psutil
 import pytest
 import ray
 
-from actors.verifiers import ray_verifier_pool
+from actors.verifiers import RayVerifierPool
 from tests.pool.scripted import Scripted, eventually
 from verigrad.errors import UserError
 from verigrad.records import Task
@@ -22,7 +22,7 @@ def process_of_running_check(gate):
 
 def test_named_actors_check_and_a_killed_one_is_replaced(ray_cluster, tmp_path):
     gate = tmp_path / "go"
-    with ray_verifier_pool(Scripted(), 2, name_prefix="kill-") as pool:
+    with RayVerifierPool(Scripted(), 2, "kill-") as pool:
         texts = [str(n) for n in range(500)]
         assert [verdict.message for verdict in pool.map((TASK, text) for text in texts)] == texts
         assert ray.get(ray.get_actor("kill-verifier-0").__ray_call__.remote(repr)) == "kill-verifier-0 (scripted)"
@@ -43,7 +43,7 @@ def test_an_actor_without_a_place_takes_no_work_and_a_retired_node_is_left(ray_c
     gate = tmp_path / "go"
     node = ray.get_runtime_context().get_node_id()
     room_for_one = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.6}}
-    with ray_verifier_pool(Scripted(), 2, name_prefix="spot-", actor_options=room_for_one) as pool:
+    with RayVerifierPool(Scripted(), 2, "spot-", actor_options=room_for_one) as pool:
         assert len({verdict.details["pid"] for verdict in pool.map((TASK, str(n)) for n in range(100))}) == 1
         assert pool.stats().ready_workers == 1
 

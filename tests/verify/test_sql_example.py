@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from actors.verifiers import ray_verifier_pool
+from actors.verifiers import RayVerifierPool
 from examples.sql_language import Sql
 from jobs.recipe import language_of, load_recipe
 from verigrad.errors import UserError
@@ -34,7 +34,7 @@ def test_wrong_endless_and_escaping_queries_are_scored_and_the_checker_goes_on(t
 
 
 def test_it_runs_on_ray_actors(ray_cluster):
-    with ray_verifier_pool(Sql(), 1, name_prefix="sql-") as pool:
+    with RayVerifierPool(Sql(), 1, "sql-") as pool:
         assert pool.submit(Task("count", COUNT["question"], COUNT), COUNT["completion"]).result(120).passed
 
 
