@@ -32,6 +32,11 @@ def avoiding(nodes: Collection[str]) -> dict[str, Any]:
     return {"label_selector": {"ray.io/node-id": f"!in({','.join(sorted(nodes))})"}} if nodes else {}
 
 
+def keeping_apart(avoided: Collection[str], crowded: Collection[str]) -> dict[str, Any]:
+    """For an actor that reserves too little to be kept off a crowded node. It goes there only if no other fits."""
+    return avoiding({*avoided, *crowded}) | {"fallback_strategy": [{"label_selector": {}} | avoiding(avoided)]}
+
+
 def raise_if_users(error: BaseException) -> None:
     """Raise, without Ray's traceback, what another try would not mend."""
     cause = getattr(error, "cause", None) or error

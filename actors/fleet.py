@@ -18,11 +18,12 @@ from typing import Any, Self, TypeVar
 import ray
 from ray.exceptions import RayError
 
-from actors.common import LearnerLost, Weights, actor_options, last_line, raise_if_users
+from actors.common import LearnerLost, Weights, actor_options, keeping_apart, last_line, raise_if_users
 from actors.engines.base import Request
 from actors.rollout import RolloutEngine
 from actors.scheduling import QUIET_SECONDS
-from cluster.placement import Plan
+from cluster.nodes import live_nodes
+from cluster.placement import Plan, grown_plan
 from verigrad.errors import UserError
 from verigrad.records import Sample
 from verigrad.settings import Settings
@@ -53,10 +54,8 @@ class Member:
 
 
 class RolloutFleet:
-    def __init__(self, settings: Settings, plan: Plan, prefix: str, size: Callable[[], int] | None = None) -> None:
-        """`size` is asked again and again how many engines the cluster can hold."""
+    def __init__(self, settings: Settings, plan: Plan, prefix: str) -> None:
         self._settings, self._plan, self._prefix = settings, plan, prefix
-        self._size = size or (lambda: plan.engine.count)
         self._members: dict[int, Member] = {}
         self._queue: deque[Job] = deque()
         self._base = self._weights = Weights(0)
@@ -247,7 +246,8 @@ class RolloutFleet:
         """Keeps as many engines as fit, and gives up when none has had a node for too long."""
         slots, last_placed, announced = 0, time.monotonic(), False
         while True:
-            wanted = await asyncio.to_thread(self._size)
+            nodes = await asyncio.to_thread(live_nodes, self._retired)
+            wanted = grown_plan(self._plan, self._settings, nodes).engine.count
             for slot in range(slots, wanted):
                 self._spawn(self._keep(slot))
             slots = max(slots, wanted)
@@ -284,9 +284,7 @@ class RolloutFleet:
             options = actor_options(self._plan.engine, name, self._retired)
             if reserves_nothing:
                 taken = {member.node_id for member in self._members.values() if member.node_id}
-                anywhere = [{"label_selector": options.get("label_selector", {})}]
-                options = actor_options(self._plan.engine, name, self._retired | taken)
-                options |= {"scheduling_strategy": self._plan.strategy, "fallback_strategy": anywhere}
+                options |= keeping_apart(self._retired, taken) | {"scheduling_strategy": self._plan.strategy}
             actor = RolloutEngine.options(**options).remote(name, self._settings, self._plan)  # type: ignore[attr-defined]
             member = self._members[slot] = Member(actor)
             if reserves_nothing:

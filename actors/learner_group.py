@@ -12,7 +12,8 @@ from ray.exceptions import RayError, RayTaskError
 
 from actors.common import LearnerLost, actor_options, last_line, raise_if_users
 from actors.scheduling import POLL_SECONDS, QUIET_SECONDS, gather, listening_socket
-from cluster.placement import Plan
+from cluster.nodes import live_nodes
+from cluster.placement import Node, Plan
 from learners.batches import Unit, split_batch
 from learners.objectives import Objective
 from learners.process import prepare_process
@@ -104,6 +105,7 @@ class LearnerGroup:
             options = actor_options(plan.learner, name, avoided_nodes) | {"scheduling_strategy": plan.strategy}
             self._ranks.append(LearnerRank.options(**options).remote(name))  # type: ignore[attr-defined]
         self.nodes: set[str] = set()
+        self._tried_nodes: set[str] = set()
         self._parameter_names: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -122,9 +124,15 @@ class LearnerGroup:
     def size(self) -> int:
         return len(self._ranks)
 
+    def could_grow(self, plan: Plan, nodes: Sequence[Node]) -> bool:
+        """Whether a new group would have more ranks: more are planned, or a node has come for one that was left out."""
+        has_new_room = any(plan.learner.fits(node) for node in nodes if node.id not in self._tried_nodes)
+        return plan.learner.count > (self.size if has_new_room else self._plan.learner.count)
+
     def _start(self) -> None:
         """Takes as many of the planned ranks as the cluster has room for."""
         asked = [rank.location.remote() for rank in self._ranks]
+        self._tried_nodes = {node.id for node in live_nodes()}
         placed = self._wait_for_nodes(asked)
         for rank, location in list(zip(self._ranks, asked, strict=True)):
             if location not in placed:
@@ -136,6 +144,7 @@ class LearnerGroup:
             )
         locations = self._gather([location for location in asked if location in placed])
         self.nodes = {node for node, _, _ in locations}
+        self._tried_nodes |= self.nodes
         starts = [
             rank.start.remote(self._settings, self._plan, index, self.size, *locations[0][1:])
             for index, rank in enumerate(self._ranks)

@@ -9,7 +9,7 @@ from typing import Any
 import ray
 from ray.exceptions import GetTimeoutError, RayError
 
-from actors.common import avoiding, last_line
+from actors.common import avoiding, keeping_apart, last_line
 from actors.scheduling import QUIET_SECONDS
 from cluster.placement import Role
 from verigrad.languages.base import Language
@@ -42,21 +42,21 @@ class RemoteWorker:
         self, language: Language, name: str, options: dict[str, Any], retired: set[str], unplaced: Callable[[], None]
     ) -> None:
         self._retired, self._unplaced, self._asked = retired, unplaced, time.monotonic()
-        self._node_id: str | None = None
-        options = {**options, "name": name, "max_restarts": 0, **avoiding(retired)}
+        self.node_id: str | None = None
+        options = options | {"name": name, "max_restarts": 0}
         self._actor = Verifier.options(**options).remote(language, name)  # type: ignore[attr-defined]
         self._placed = self._actor.node_id.remote()
 
     def exchange(self, items: Sequence[Item]) -> Report:
         try:
-            if self._node_id is None:
+            if self.node_id is None:
                 try:
-                    self._node_id = ray.get(self._placed, timeout=SLICE_SECONDS)
+                    self.node_id = ray.get(self._placed, timeout=SLICE_SECONDS)
                 except GetTimeoutError:
                     if time.monotonic() - self._asked > QUIET_SECONDS:
                         self._unplaced()
                     return Report()
-            if self._node_id in self._retired:
+            if self.node_id in self._retired:
                 raise WorkerLost("its node is being taken away")
             return ray.get(self._actor.exchange.remote(items), timeout=REPLY_SECONDS)
         except RayError as error:
@@ -65,7 +65,7 @@ class RemoteWorker:
     def close(self) -> None:
         if not ray.is_initialized():  # a call now would start a new cluster
             return
-        if self._node_id is not None:
+        if self.node_id is not None:
             with suppress(RayError):
                 ray.get(self._actor.close.remote(), timeout=CLOSE_SECONDS)
         ray.kill(self._actor)
@@ -79,6 +79,9 @@ class RayVerifierPool(VerifierPool):
         options = actor_options or {}
         self._retired: set[str] = set()
         self._announced = False
+        self._remote: dict[int, RemoteWorker] = {}
+        self._crowded: dict[int, set[str]] = {}
+        """For each worker that was added later, the nodes that had workers then."""
 
         def unplaced() -> None:
             if self._ready:
@@ -91,9 +94,18 @@ class RayVerifierPool(VerifierPool):
         def new_worker(slot: int) -> RemoteWorker:
             if not ray.is_initialized():
                 raise WorkerLost("this process is not connected to Ray")
-            return RemoteWorker(language, f"{prefix}verifier-{slot}", options, self._retired, unplaced)
+            is_kept_apart = self._crowded[slot] and options.get("num_cpus", 1) < 1
+            place = keeping_apart(self._retired, self._crowded[slot]) if is_kept_apart else avoiding(self._retired)
+            worker = RemoteWorker(language, f"{prefix}verifier-{slot}", options | place, self._retired, unplaced)
+            self._remote[slot] = worker
+            return worker
 
         super().__init__(language, workers, new_worker=new_worker, **limits)
+
+    def grow(self, workers: int) -> None:
+        crowded = {worker.node_id for worker in list(self._remote.values()) if worker.node_id}
+        self._crowded |= dict.fromkeys(range(self.workers, workers), crowded)
+        super().grow(workers)
 
     def retire_node(self, node_id: str) -> None:
         """Move the workers off a node for good, as on a spot notice. Their work is reissued. Does not block."""

@@ -1,5 +1,7 @@
 """What hardware there is: a running cluster's, or this machine's."""
 
+from collections.abc import Collection
+
 import ray
 from ray._private.accelerators import NvidiaGPUAcceleratorManager
 from ray._private.utils import get_num_cpus
@@ -7,8 +9,12 @@ from ray._private.utils import get_num_cpus
 from cluster.placement import Node
 
 
-def live_nodes() -> list[Node]:
+def live_nodes(retired: Collection[str] = ()) -> list[Node]:
     if not ray.is_initialized():
         return [Node(get_num_cpus(), NvidiaGPUAcceleratorManager.get_current_node_num_accelerators())]
-    resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return [Node(int(node.get("CPU", 0)), int(node.get("GPU", 0)), node.get("memory", 0), node) for node in resources]
+    nodes = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    return [
+        Node(int(has.get("CPU", 0)), int(has.get("GPU", 0)), has.get("memory", 0), has, node_id)
+        for node_id, has in nodes.items()
+        if node_id not in retired
+    ]

@@ -21,6 +21,7 @@ class Node:
     gpus: int = 0
     memory: float = 0
     resources: dict[str, float] = field(default_factory=dict)
+    id: str = ""
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Role:
     gpus: float = 0
     threads: int = 1
     resources: dict[str, float] = field(default_factory=dict)
+
+    def fits(self, node: Node) -> bool:
+        has_resources = all(node.resources.get(name, 0) >= amount for name, amount in self.resources.items())
+        return has_resources and node.cpus >= self.cpus and node.gpus >= self.gpus
 
     def __str__(self) -> str:
         needs = {"GPU": self.gpus, "CPU": self.cpus if self.cpus > TOKEN_CPUS else 0, **self.resources}
@@ -79,9 +84,8 @@ def autoscaler_gpus() -> int:
 
 def plan_placement(settings: Settings, nodes: Sequence[Node], *, trains: bool = True) -> Plan:
     wanted = settings.placement
-    gpus = max(sum(node.gpus for node in nodes), autoscaler_gpus())
-    on_gpus = wanted.device == "gpu" or (wanted.device == "auto" and gpus > 0)
-    plan = _on_gpus(settings, nodes, gpus, trains) if on_gpus else _on_cpus(settings, nodes, trains)
+    on_gpus = wanted.device == "gpu" or (wanted.device == "auto" and _usable_gpus(nodes) > 0)
+    plan = _on_gpus(settings, nodes, trains) if on_gpus else _on_cpus(settings, nodes, trains)
     shortfalls = list(plan.shortfalls)
     if wanted.tensor_parallel > max(1, autoscaler_gpus(), *(node.gpus for node in nodes)):
         shortfalls.append(f"placement.tensor_parallel needs a node with {wanted.tensor_parallel} GPUs.")
@@ -94,12 +98,29 @@ def plan_placement(settings: Settings, nodes: Sequence[Node], *, trains: bool = 
     return replace(plan, shortfalls=tuple(shortfalls))
 
 
+def grown_plan(plan: Plan, settings: Settings, nodes: Sequence[Node]) -> Plan:
+    """The same layout, with as many more actors as these nodes call for."""
+    fresh = (_on_gpus if plan.on_gpus else _on_cpus)(settings, nodes, plan.learner.count > 0)
+    # Halves of GPUs could put two engines on one.
+    kinds = [] if plan.shares_gpu else ["engine", "learner"]
+    # More verifiers would keep the autoscaler's nodes busy, and ask for more of them after each loss.
+    kinds += [] if autoscaler_gpus() else ["verifier"]
+    for kind in kinds:
+        role = getattr(plan, kind)
+        plan = replace(plan, **{kind: replace(role, count=max(role.count, getattr(fresh, kind).count))})
+    return plan
+
+
+def _usable_gpus(nodes: Sequence[Node]) -> int:
+    return max(sum(node.gpus for node in nodes), autoscaler_gpus())
+
+
 def _on_cpus(settings: Settings, nodes: Sequence[Node], trains: bool) -> Plan:
     """Actors reserve next to no CPUs: without staleness the phases take turns, and each gets all the cores."""
     wanted, staleness = settings.placement, settings.train.max_staleness or 0
     hosts = max(1, sum(node.cpus > 0 for node in nodes))
     engines, learners = wanted.engines or hosts, (wanted.learners or 1) if trains else 0
-    cores = max(1, max(node.cpus for node in nodes))
+    cores = max([1, *(node.cpus for node in nodes)])
 
     def threads(own: int) -> int:
         at_once = engines + learners if staleness else own
@@ -114,8 +135,8 @@ def _on_cpus(settings: Settings, nodes: Sequence[Node], trains: bool) -> Plan:
     )
 
 
-def _on_gpus(settings: Settings, nodes: Sequence[Node], gpus: int, trains: bool) -> Plan:
-    wanted, width = settings.placement, settings.placement.tensor_parallel
+def _on_gpus(settings: Settings, nodes: Sequence[Node], trains: bool) -> Plan:
+    wanted, width, gpus = settings.placement, settings.placement.tensor_parallel, _usable_gpus(nodes)
     learners = (wanted.learners or max(1, gpus // 4)) if trains else 0
     room = gpus // width if autoscaler_gpus() else sum(node.gpus // width for node in nodes)
     engines = wanted.engines or max(1, min(room, (gpus - learners) // width))

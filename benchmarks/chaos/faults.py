@@ -11,7 +11,7 @@ from functools import partial
 
 import psutil
 
-from benchmarks.chaos.job import Job
+from benchmarks.chaos.job import Job, Status
 from benchmarks.chaos.stand_in import FUSE
 from benchmarks.chaos.testbed import Node, SmallDisk, until
 from tests.s3 import S3Server
@@ -71,6 +71,28 @@ def kill_node(target: Target) -> Node:
 
 def replace_node(target: Target) -> None:
     target.job.cluster.add_worker(kill_node(target).resources)
+
+
+def replace_node_late(target: Target) -> None:
+    """The learner must go on with a rank less, and take it back with no step lost."""
+    job, ranks = target.job, len(target.job.status.pids("learner"))
+    node = kill_node(target)
+    assert len(job.run_to("step").pids("learner")) == ranks - 1, "the learner did not shrink"
+    job.cluster.add_worker(node.resources)
+    shrunk_at, made = job.status.step, len(job.steps)
+    assert len(job.run_to_step(shrunk_at + 2).pids("learner")) == ranks, "the learner did not grow again"
+    assert len(job.steps) == made + 2, f"growing lost finished steps: {job.steps}"
+
+
+def add_node(target: Target) -> None:
+    job, node = target.job, target.job.cluster.add_worker({})
+    job.run_to_step(job.status.step + 2)
+    for kind in ("rollout", "verifier"):
+        job.wait_for(partial(_runs_on, job, node, kind), f"a {kind} actor on the new node")
+
+
+def _runs_on(job: Job, node: Node, kind: str, status: Status) -> bool:
+    return node in map(job.cluster.node_of, status.pids(kind))
 
 
 def kill_driver(target: Target) -> None:
@@ -145,7 +167,8 @@ FAULTS = {
     "hang learner": Fault(partial(hang_actor, "learner"), may_repeat_steps=True),
     "kill node": Fault(replace_node, may_repeat_steps=True),
     "kill node for good": Fault(kill_node, may_repeat_steps=True),
-    "add node": Fault(lambda target: target.job.cluster.add_worker({}), spares_learner=True),
+    "kill node for a while": Fault(replace_node_late, may_repeat_steps=True),
+    "add node": Fault(add_node, spares_learner=True),
     "kill driver": Fault(kill_driver, may_repeat_steps=True),
     "kill head": Fault(kill_cluster, may_repeat_steps=True),
     "SIGTERM to driver": Fault(terminate_driver),

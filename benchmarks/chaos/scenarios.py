@@ -31,6 +31,7 @@ class Scenario:
     verifiers: int = 1
     workers: list[dict[str, float]] = field(default_factory=list)
     engines_after: int | None = None
+    verifiers_after: int | None = None
     on_small_disk: bool = False
     launcher: tuple[str, ...] = ()
 
@@ -66,7 +67,18 @@ SCENARIOS = {
         workers=[{"slot": 1}] * 3,
         engines_after=1,
     ),
-    "growth": Scenario([("add node", "rollout")], ("placement.engines=null",), workers=[{}], engines_after=2),
+    "growth": Scenario(
+        [("add node", "rollout")],
+        ("placement.engines=null", "placement.verifiers=null"),
+        workers=[{}],
+        engines_after=2,
+        verifiers_after=2,
+    ),
+    "regrowth": Scenario(
+        [("kill node for a while", "learn")],
+        (*STALE, *TWO_RANKS, "placement.resources={learner: {slot: 1}}", "placement.straggler_seconds=20"),
+        workers=[{"slot": 1}] * 2,
+    ),
     "nccl": Scenario(
         [("kill receiver", "broadcast"), ("kill engine", "rollout")],
         (*VLLM, *TWO_RANKS, *FULL_WEIGHTS, "learner.zero_stage=3"),
@@ -118,8 +130,10 @@ class Runner:
                 lambda now: (now.engines, now.verifiers) == (scenario.engines, scenario.verifiers), "all actors"
             )
             target = Target(job, chance, self._s3, disk)
+            engines = scenario.engines_after or scenario.engines
+            verifiers = scenario.verifiers_after or scenario.verifiers
             for fault, phase in chance.sample(scenario.faults, len(scenario.faults)):
-                repeated = survive(target, fault, phase, scenario.engines_after or scenario.engines, scenario.verifiers)
+                repeated = survive(target, fault, phase, engines, verifiers)
                 yield f"{fault} in {phase}: survived, {repeated} steps made again"
             assert job.run_to_end() == 0, "the job failed"
             assert "object store from now on" not in job.log, "the job gave broadcasts up"

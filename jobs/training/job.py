@@ -96,7 +96,7 @@ def train(settings: Settings, console: Console) -> None:
             )
             name = re.sub(r"[^\w.-]", "-", Path(location).name)
             prefix = f"{name}-{run.token[-6:]}-"  # apart from the actors of an older driver
-            fleet = RolloutFleet(settings, plan, prefix, lambda: plan_placement(settings, live_nodes()).engine.count)
+            fleet = RolloutFleet(settings, plan, prefix)
             options: dict[str, Any] = {"num_cpus": plan.verifier.cpus, "resources": plan.verifier.resources}
             options["scheduling_strategy"] = plan.strategy
             patience = settings.placement.wait_seconds

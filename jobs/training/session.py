@@ -14,7 +14,8 @@ from actors.common import LearnerLost, Weights
 from actors.fleet import RolloutFleet
 from actors.learner_group import FileReferences, LearnerGroup, fetch_files
 from actors.verifiers import RayVerifierPool
-from cluster.placement import Plan
+from cluster.nodes import live_nodes
+from cluster.placement import Plan, grown_plan
 from cluster.spot import SpotWatchers
 from jobs.codec import Codec
 from jobs.fleet_sampler import FleetSampler
@@ -34,6 +35,10 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 NOTICE_SECONDS = 0.2
 MAX_FAILED_BROADCASTS = 2
+
+
+class RoomForMoreRanks(Exception):
+    """The learner is to be rebuilt on more nodes. Its last step is in a checkpoint."""
 
 
 @dataclass
@@ -167,6 +172,16 @@ class Session:
         if doomed & self.learners.nodes:
             self.run.wait()
             raise LearnerLost("its node is being taken away")
+
+    def use_new_nodes(self) -> None:
+        """Call it between steps. The fleet adds its engines by itself, at any time."""
+        nodes = live_nodes(self.retired_nodes)
+        self.plan = grown_plan(self.plan, self.settings, nodes)
+        self.verifiers.grow(self.plan.verifier.count)
+        if self.learners.could_grow(self.plan, nodes):
+            self.checkpoint()
+            self.run.wait()
+            raise RoomForMoreRanks
 
     def _stop(self) -> None:
         self.run.wait()

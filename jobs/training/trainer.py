@@ -14,7 +14,7 @@ from jobs.training import stages
 from jobs.training.curriculum import Curriculum
 from jobs.training.display import StageDisplay
 from jobs.training.measures import sample_measures
-from jobs.training.session import Progress, Session
+from jobs.training.session import Progress, RoomForMoreRanks, Session
 from jobs.training.starting_model import starting_files
 from verigrad.errors import UserError
 from verigrad.settings import Settings
@@ -46,15 +46,21 @@ class Trainer:
             started_from = checkpoint and checkpoint.state["version"]
             try:
                 return self._run_from(checkpoint)
+            except RoomForMoreRanks:
+                log.info("A node has joined. The learner is rebuilt with up to %d ranks.", session.plan.learner.count)
+                checkpoint = self._rewind()
             except LearnerLost as lost:
                 log.warning("Lost the learner (%s). It is rebuilt from the last checkpoint.", lost)
-                session.fleet.abandon_requests()
-                checkpoint = session.run.restore()
+                checkpoint = self._rewind()
                 made_progress = (checkpoint and checkpoint.state["version"]) != started_from
                 losses_in_a_row = 1 if made_progress else losses_in_a_row + 1
                 if losses_in_a_row > session.settings.placement.max_restarts:
                     raise UserError(f"The learner keeps failing. The last cause: {lost}") from None
                 session.learner_restarts += 1
+
+    def _rewind(self) -> Checkpoint | None:
+        self._session.fleet.abandon_requests()
+        return self._session.run.restore()
 
     def _run_from(self, checkpoint: Checkpoint | None) -> None:
         session, settings = self._session, self._session.settings
@@ -125,6 +131,8 @@ class Trainer:
                     session.checkpoint()
                 checkpoint_seconds = perf_counter() - started
                 session.heed_notices()
+                if progress.step < total:
+                    session.use_new_nodes()
 
     def _describe(self, step: stages.Step, seconds: float, checkpoint_seconds: float) -> dict[str, Any]:
         session, progress = self._session, self._session.progress

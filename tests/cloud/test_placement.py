@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cluster.placement import GIB, Node, least_memory_bytes, parameter_count, plan_placement
+from cluster.placement import GIB, Node, grown_plan, least_memory_bytes, parameter_count, plan_placement
 from jobs.recipe import load_recipe
 from tests.tiny import tiny_model
 
@@ -61,6 +61,28 @@ def test_a_run_is_placed_for_the_gpus_that_the_autoscaler_can_add(monkeypatch):
     monkeypatch.setenv("VERIGRAD_AUTOSCALER_GPUS", "4")
     assert counts(plan([HEAD])) == (3, 1, 8)
     assert "needs 5 GPUs" in plan([HEAD], "placement.engines=4").shortfalls[0]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ([Node(4)], [Node(4), Node(4, 8)], (2, 1, 4)),
+        ([Node(32, 4)], [Node(32, 4), Node(32, 4), Node(16)], (6, 2, 48)),
+        ([Node(32, 4)] * 2, [Node(32, 4)], (6, 2, 32)),
+        ([Node(16, 1)], [Node(16, 1)] * 4, (1, 1, 48)),
+        ([Node(4)], [], (1, 1, 2)),
+    ],
+)
+def test_a_plan_grows_with_its_cluster_and_keeps_its_layout(before, after, expected):
+    first = plan(before)
+    grown = grown_plan(first, DEFAULTS, after)
+    assert counts(grown) == expected
+    assert (grown.engine.gpus, grown.max_staleness) == (first.engine.gpus, first.max_staleness)
+
+
+def test_the_autoscalers_own_nodes_call_for_no_more_actors(monkeypatch):
+    monkeypatch.setenv("VERIGRAD_AUTOSCALER_GPUS", "4")
+    assert grown_plan(plan([HEAD]), DEFAULTS, [HEAD, *[Node(32, 1)] * 4]) == plan([HEAD])
 
 
 def test_without_training_all_gpus_serve():

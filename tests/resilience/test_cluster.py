@@ -83,7 +83,9 @@ def saved_adapter(job, url, step):
     return checkpoint, safetensors.torch.load(checkpoint.read("adapter_model.safetensors"))
 
 
-def test_the_learner_leaves_a_node_on_notice_and_makes_the_same_update_on_fewer_ranks(cluster, s3, tmp_path):
+def test_the_learner_leaves_a_node_on_notice_makes_the_same_update_on_fewer_ranks_and_grows_again(
+    cluster, s3, tmp_path
+):
     url = s3.new_url()
     settings = ["train.steps=10", "run.checkpoint_every=6", "train.validate_every=0", "placement.straggler_seconds=10"]
     with closing(
@@ -106,10 +108,13 @@ def test_the_learner_leaves_a_node_on_notice_and_makes_the_same_update_on_fewer_
         kill_node(target)
         assert job.run_to("step").step == 6
         _, on_one_rank = saved_adapter(job, url, step=6)
+        job.run_to_step(8)
+        cluster.add_worker(warned.resources)
         assert job.run_to_end() == 0
 
     assert "Skipping a DAMAGED checkpoint" in job.log and "Only 1 of 2 learner ranks" in job.log
-    assert [row["actors"]["learner"] for row in RunReader(url).metrics()] == [2] * 5 + [1] * 5
+    assert [row["actors"]["learner"] for row in RunReader(url).metrics()] == [2] * 5 + [1] * 3 + [2] * 2
+    assert job.steps[7:] == [6, 7, 8, 9, 10]
     assert all(not torch.allclose(before[name], weight, atol=1e-4) for name, weight in on_two_ranks.items())
     torch.testing.assert_close(on_one_rank, on_two_ranks, rtol=0, atol=1e-5)
     require_sound(url, TASKS)

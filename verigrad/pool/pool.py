@@ -45,7 +45,6 @@ class VerifierPool:
         if workers < 1:
             raise UserError(f"A verifier pool needs at least 1 worker, not {workers}.")
         self.language = language
-        self.workers = workers
         self.queue_size = queue_size
         self._patience = patience
         self._new_worker = new_worker or (lambda _: LocalWorker(language))
@@ -53,13 +52,20 @@ class VerifierPool:
         self._ready: set[int] = set()
         self._last_ready = time.monotonic()
         self._closed = threading.Event()
-        self._threads = [
-            threading.Thread(target=self._supervise, args=(slot,), name=f"verifier-{slot}", daemon=True)
-            for slot in range(workers)
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._threads: list[threading.Thread] = []
+        self.grow(workers)
         atexit.register(self.close)
+
+    @property
+    def workers(self) -> int:
+        return len(self._threads)
+
+    def grow(self, workers: int) -> None:
+        """Add workers until there are this many."""
+        for slot in range(self.workers, workers):
+            thread = threading.Thread(target=self._supervise, args=(slot,), name=f"verifier-{slot}", daemon=True)
+            self._threads.append(thread)
+            thread.start()
 
     def submit(self, task: Task, completion: str) -> Future[Verdict]:
         """Thread-safe. The future raises UserError if the task is bad, and CannotCheck if no checker can start.
