@@ -14,7 +14,7 @@ from typing import IO, Any, Self
 
 from pydantic import ValidationError
 
-from verigrad.data.columns import FIELDS, TaskBuilder
+from verigrad.data.columns import FIELDS, TaskBuilder, last_turn
 from verigrad.data.rows import BadRow, Row, column_name, read_rows
 from verigrad.errors import UserError
 from verigrad.languages import load_language
@@ -102,11 +102,11 @@ class Verifier:
         return Result(task.id, self.pool.submit(task, text).result(), task)
 
     def task(self, columns: Mapping[str, Any], task_id: str = "task") -> Task:
-        """The task that training would read from these columns. Raises UserError if it is bad."""
+        """The task in these columns, under their usual names. Raises UserError if it is bad."""
         values = {name: value for name, value in columns.items() if name not in ("id", "completion")}
         if fields := FIELDS.get(self.language.name):
             values = {name: values[name] for name in values.keys() & {"broken", *fields}}
-        if prompt := columns.get("question") or _last_turn(columns.get("prompt"), "user"):
+        if prompt := columns.get("question") or last_turn(columns.get("prompt"), "user"):
             values["prompt"] = prompt
         # Training needs a prompt and checking does not, so a stand-in gets a row without one past the builder.
         task = self._tasks.build({"instruction": NO_PROMPT} | values, task_id)
@@ -132,6 +132,7 @@ class Verifier:
             if (given := row.values.get("id")) not in (None, ""):
                 row_id = given if isinstance(given, int) else str(given)
             completion = completion_text(row.values.get("completion"))
+            self._tasks.refuse_ambiguous_answer(row)
             task = self.task(row.values, str(row_id))
         except UserError as error:
             refused: Future[Verdict] = Future()
@@ -211,16 +212,10 @@ class _Spool(Sequence[Any]):
 
 def completion_text(completion: Any) -> str:
     """Text as it is, or the assistant's last turn in a chat."""
-    text = _last_turn(completion, "assistant")
+    text = last_turn(completion, "assistant")
     if not isinstance(text, str):
         raise UserError("the `completion` is missing or is not text; put what to check in a column of that name")
     return text
-
-
-def _last_turn(chat: Any, role: str) -> Any:
-    if not (isinstance(chat, list) and all(isinstance(turn, dict) and "role" in turn for turn in chat)):
-        return chat
-    return next((turn.get("content") or "" for turn in reversed(chat) if turn["role"] == role), "")
 
 
 def default_workers() -> int:

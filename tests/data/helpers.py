@@ -3,6 +3,20 @@ import json
 from verigrad.data.sources import TaskSource, load_tasks, load_training_tasks
 from verigrad.languages import load_language
 
+COUNTER = """\
+---- MODULE Counter ----
+EXTENDS Naturals
+(*********************)
+(* A counter that    *)
+(* wraps around.     *)
+(*********************)
+VARIABLES x, \\* the count
+          laps
+Init == x = 0 /\\ laps = 0
+Next == x' = (x + 1) % 3 /\\ laps' = laps
+====
+"""
+
 
 def write_jsonl(path, rows):
     path.parent.mkdir(parents=True, exist_ok=True)

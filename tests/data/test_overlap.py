@@ -36,6 +36,18 @@ def test_overlap_by_name_prompt_and_near_prompt():
     assert reasons(train, held_out, templated=True) == [None, "held-out prompt", None, None, None]
 
 
+def test_typography_and_unspaced_scripts_hide_no_copy():
+    english, chinese = "It's Al's -- and Bo's.", "小明有十五个苹果他给了小红七个请问他还剩下多少个苹果"
+    train = [Task("t1", "It\u2019s Al\u2019s \u2013\u2013 and Bo\u2019s."), Task("t2", f"{chinese}请解释")]
+    assert reasons(train, [Task("h1", english), Task("h2", chinese)]) == ["held-out prompt", "near a held-out prompt"]
+
+
+def test_a_generators_task_is_templated_but_a_file_named_like_a_generator_is_not():
+    ids = ("word-problems-train-gain-0", "tla-generated-counter-1-18-count", "word-problems-1", "word-problems-train-1")
+    train = [Task(name, f"{FERRY} Explain.") for name in ids]
+    assert reasons(train, [Task("h1", FERRY)]) == [None, None, *["near a held-out prompt"] * 2]
+
+
 def test_every_benchmark_module_is_found_in_disguise(shared_data):
     benchmark = load("tla-prove-benchmark", "tla", path=str(shared_data / "tla_prove"))
     for disguise in (

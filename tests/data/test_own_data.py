@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.data.helpers import load, load_training, write_jsonl
+from tests.data.helpers import COUNTER, load, load_training, write_jsonl
 from tests.data.servers import serving
 from tests.s3 import BUCKET, S3Server
 from verigrad.data import loading
@@ -18,19 +18,6 @@ from verigrad.errors import UserError
 from verigrad.records import Task
 
 CLEAN = [{"question": "Cost; in all?", "answer": "1250"}, {"question": "Two\nlines?", "answer": "18"}]
-COUNTER = """\
----- MODULE Counter ----
-EXTENDS Naturals
-(*********************)
-(* A counter that    *)
-(* wraps around.     *)
-(*********************)
-VARIABLES x, \\* the count
-          laps
-Init == x = 0 /\\ laps = 0
-Next == x' = (x + 1) % 3 /\\ laps' = laps
-====
-"""
 
 
 def test_files_as_people_save_them_give_the_clean_files_tasks(tmp_path):
@@ -59,6 +46,8 @@ def test_files_as_people_save_them_give_the_clean_files_tasks(tmp_path):
         ("text,answer\na,1\n", {}, r"line 2: the prompt is missing.* text, answer.*columns.prompt"),
         ("question,answer\na,1\n", {"columns": {"answer": "Result"}}, r"no column 'result'"),
         ("question,answer\na,1\n", {"columns": {"Result": "answer"}}, r"maps 'Result', which is no part"),
+        ("question,answer\na,1\n", {"columns": {"solution": "Proggram"}}, r"bad.csv has no column 'proggram'"),
+        ('question\tanswer\n"Big Al\t1\nb\t2\nin inches, 12"\t3\n', {}, r"line 2: a quote opens here"),
         ("question,answer\n", {}, r"holds no tasks"),
     ],
 )
@@ -68,11 +57,46 @@ def test_an_error_names_the_file_the_line_and_the_cause(tmp_path, content, setti
         load(tmp_path / "bad.csv", **settings)
 
 
+@pytest.mark.parametrize(
+    ("content", "prompt"),
+    [
+        ('prompt,notes\n"Has a size, id, name, description, and so on",x\n', "Has a size, id, name, description, and"),
+        ("description;notes\nHas a size, id, name, input, output;x\n", "Has a size, id, name, input, output"),
+        ('prompt;notes\nA lock;"It has\npc, id, input, output\nand more"\n', "A lock"),
+        ('prompt,variables\nA lock,"input, output, id"\n', "A lock"),
+        ("Description,My tasks\nprompt,notes\nA lock,x\n", "A lock"),
+    ],
+)
+def test_column_names_in_a_title_or_a_task_are_no_header(tmp_path, content, prompt):
+    (tmp_path / "a.csv").write_text(content)
+    (task,) = load(tmp_path / "a.csv", "tla")
+    assert task.prompt.startswith(prompt)
+
+
+def test_a_json_object_is_a_wrapper_or_a_task_or_is_refused(tmp_path):
+    def prompts(*objects):
+        (tmp_path / "a.json").write_text("\n".join(map(json.dumps, objects)))
+        return [task.prompt for task in load(tmp_path / "a.json", "tla")]
+
+    tasks, with_examples = (
+        [{"description": "a"}, {"description": "b"}],
+        {"description": "c", "examples": [{"input": 1}]},
+    )
+    assert prompts({"id": "v1", "description": "My set", "tasks": tasks}) == ["a", "b"]
+    assert prompts({"description": "My set", "mine": [{"prompt": "a"}]}) == ["a"]
+    assert prompts({"description": "c", "authors": [{"born": 1}]}) == prompts([with_examples]) == ["c"]
+    assert prompts(with_examples, with_examples) == ["c", "c"]
+    for ambiguous in ({"description": "My set", "train": tasks, "test": tasks}, with_examples):
+        with pytest.raises(UserError, match="cannot tell whether the tasks are in"):
+            prompts(ambiguous)
+
+
 def test_chats_instructions_and_spreadsheet_lists(tmp_path):
     chat = [{"role": role, "content": role.upper()} for role in ("system", "user", "assistant")]
     rows = [{"messages": chat}, {"instruction": "Model it.", "input": "N = 3", "variables": "x, y"}]
-    first, second = load(write_jsonl(tmp_path / "a.jsonl", rows), "tla")
-    assert (first.prompt, first.solution) == ("USER", "ASSISTANT")
+    rows.append({"prompt": chat[:2], "completion": chat[2:]})
+    first, second, third = load(write_jsonl(tmp_path / "a.jsonl", rows), "tla")
+    assert (first.prompt, first.solution) == (third.prompt, third.solution) == ("USER", "ASSISTANT")
     assert (second.prompt, second.fields) == ("Model it.\n\nN = 3", {"variables": ["x", "y"]})
 
 
@@ -93,6 +117,8 @@ def test_the_cache_is_used_until_the_file_changes(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(loading, "write_table")
         assert list(load(path)) == first
+    load(path).path.write_bytes(b"cut short")
+    assert list(load(path)) == first
     assert load(write_jsonl(path, CLEAN[::-1]))[0].prompt == first[1].prompt
 
 
@@ -111,44 +137,6 @@ def test_a_long_file_is_read_in_little_memory_and_in_any_order(tmp_path):
     assert many < 1.3 * few
     assert [tasks[i].fields["answer"] for i in (5999, 0, 512, 511, -2)] == ["5999", "0", "512", "511", "5998"]
     assert [task.id for task in pickle.loads(pickle.dumps(tasks[510:514]))[1:3]] == ["6000-512", "6000-513"]
-
-
-def test_a_folder_gives_the_split_that_the_purpose_asks_for(tmp_path):
-    for name in ("train-0", "train-1", "dev", "test", ".hidden/train"):
-        write_jsonl(tmp_path / "set" / f"{name}.jsonl", [{"question": name, "answer": 1}])
-    assert [task.prompt for task in load_training(tmp_path / "set")[0]] == ["train-0", "train-1"]
-    assert [task.prompt for task in load(tmp_path / "set", purpose="validation")] == ["dev"]
-    with pytest.raises(UserError, match="has the splits test, train, validation"):
-        load(tmp_path / "set")
-
-
-def test_a_folder_of_modules_and_configurations(tmp_path):
-    folder = tmp_path / "specs"
-    files = {
-        "Counter.tla": "\ufeff" + COUNTER.replace("\n", "\r\n"),
-        "counter.CFG": "INIT Init\r\nNEXT Next\r\n",
-        "deep/Counter.tla": COUNTER,
-        "deep/MC.tla": "---- MODULE MC ----\nEXTENDS Counter\n====",
-        "deep/Small.cfg": "INIT Init NEXT Next",
-        "deep/Small.md": "Check the counter.\n",
-    }
-    for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(text.encode())
-    plain, model = load(folder, "tla")
-    module = COUNTER.strip()
-    fields = {"reference": module, "config": "INIT Init\nNEXT Next", "variables": ["x", "laps"]}
-    assert plain == Task("counter", "A counter that wraps around.", fields, module)
-    assert (model.id, model.prompt, model.fields["modules"]) == (
-        "deep/Small",
-        "Check the counter.",
-        {"Counter": module},
-    )
-    assert list(load(folder / "Counter.tla", "tla")) == [plain]
-    (folder / "Other.tla").write_text(COUNTER.replace("Counter", "Other"))
-    (folder / "Stray.cfg").touch()
-    with pytest.raises(UserError, match=r"which module .*Stray.cfg is for"):
-        load(folder, "tla")
 
 
 def test_objects_and_prefixes_on_s3(tmp_path, monkeypatch):
@@ -212,15 +200,3 @@ def test_a_hugging_face_data_set_is_fetched_by_split_and_then_works_offline(tmp_
         assert show("hf://me/sums/main", HF_HUB_OFFLINE="1").stdout.startswith("2 tasks")
         assert show("hf://me/sums/other", HF_HUB_OFFLINE="1").stderr.startswith("error: Cannot get hf://me/sums/other")
         assert not asked
-
-
-def test_a_folder_of_modules_gives_only_the_split_that_is_asked_for(tmp_path):
-    for split, name in (("train", "Counter"), ("Test", "Other")):
-        (tmp_path / split).mkdir()
-        (tmp_path / split / f"{name}.tla").write_text(COUNTER.replace("Counter", name))
-    assert [task.id for task in load(tmp_path, "tla", "train")] == ["Counter"]
-    assert [task.id for task in load(tmp_path, "tla", split="test")] == ["Other"]
-    with pytest.raises(UserError, match="has the splits test, train"):
-        load(tmp_path, "tla", "validation")
-    (tmp_path / "Test/Other.tla").write_text("a broken module in another split")
-    assert [task.id for task in load(tmp_path, "tla", "train")] == ["Counter"]

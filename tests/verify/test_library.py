@@ -55,6 +55,13 @@ def test_large_rows_are_read_a_bounded_way_ahead(monkeypatch):
     assert next(numbers) <= 11
 
 
+def test_an_answer_that_training_would_refuse_as_ambiguous_is_a_bad_row(tmp_path):
+    (tmp_path / "a.csv").write_text("completion;answer\ntext;1.250\n")
+    with Verifier("prolog", workers=1) as verifier:
+        (result,) = verifier.file(tmp_path / "a.csv")
+    assert result.verdict.status == "bad_row" and "ambiguous" in result.verdict.message
+
+
 def test_rows_before_an_unreadable_part_get_their_verdicts(tmp_path):
     (path := tmp_path / "rows.json").write_text('[{"id": "a", "completion": "sleep 0.1"},\n{"id": oops')
     with Verifier(SCRIPTED, workers=1) as verifier:

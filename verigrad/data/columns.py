@@ -69,6 +69,13 @@ def _from_chat(messages: Any) -> dict[str, Any]:
         raise UserError("the chat is not a list of {role, content} with a user's turn") from error
 
 
+def last_turn(chat: Any, role: str) -> Any:
+    """That role's last words in a chat. Anything else stays as it is."""
+    if not (isinstance(chat, list) and all(isinstance(turn, dict) and "role" in turn for turn in chat)):
+        return chat
+    return next((turn.get("content") or "" for turn in reversed(chat) if turn["role"] == role), "")
+
+
 def _structured(name: str, value: Any) -> Any:
     """A list or mapping that a spreadsheet holds as text."""
     if not isinstance(value, str):
@@ -98,12 +105,16 @@ class TaskBuilder:
             for part, names in self.aliases.items()
         } | {part: (name,) for part, name in self.mapped.items()}
         self.expected = {name for names in self.aliases.values() for name in names}
+        self.unseen = set(self.mapped.values())
+        """The mapped columns that no row has had so far."""
 
     def build(self, values: dict[str, Any], default_id: str) -> Task:
         """Raises UserError with the cause alone; the caller adds the file and line."""
         for part in self.mapped.keys() & {"prompt", "answer"}:
             if self.mapped[part] not in values:
                 raise UserError(f"there is no column {self.mapped[part]!r}. The row has {', '.join(values)}")
+        if self.unseen:
+            self.unseen -= values.keys()
         found = self._parts(values)
         text = {part: _text(part, found.pop(part, None)) for part in ALIASES}
         if not text["prompt"] and not text["broken"]:
@@ -131,6 +142,8 @@ class TaskBuilder:
                 if name in values and not _is_blank(values[name]):
                     found[part] = values[name]
                     break
+        if "solution" in found:
+            found["solution"] = last_turn(found["solution"], "assistant")
         instruction = values.get("instruction")
         is_alpaca = self.language in FIELDS and "prompt" not in self.mapped and isinstance(instruction, str)
         if is_alpaca and found.get("prompt", "") == values.get("input") and instruction != GSM8K_PROLOG_INSTRUCTION:

@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
@@ -15,13 +15,12 @@ import platformdirs
 
 from verigrad.data.catalog import Origin
 from verigrad.data.rows import SUFFIXES
+from verigrad.data.splits import pick_files
 from verigrad.errors import UserError
 
 GITHUB = "https://raw.githubusercontent.com"
-SPLIT_WORDS = {"train": "train", "test": "test"} | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 HUB_URL = re.compile(r"hf://(?:datasets/)?(?P<repo>[\w.-]+/[\w.-]+)(?:@(?P<revision>[^/]+))?(?:/(?P<inside>.*))?")
 S3_PATIENCE_S = 30
-NOT_DATA = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
 
 
 def cache_folder() -> Path:
@@ -77,49 +76,6 @@ def find_copy(origin: Origin, folder: Path) -> Path | None:
     return next(
         (path for name in (origin.path, *origin.other_names, origin.name) if (path := folder / name).is_file()), None
     )
-
-
-def pick_files(names: Sequence[str], where: str, split: str | None, purpose: str | None) -> list[str]:
-    """The data files of one split, told by a word such as `train` in their paths. Files without one are all taken."""
-    paths = [PurePosixPath(name) for name in sorted(names)]
-    words = {
-        str(path): set(map(_split_named, re.split(r"[\W_]+", str(path))))
-        for path in paths
-        if path.suffix.lower() in SUFFIXES and path.name not in NOT_DATA and not any(p[0] == "." for p in path.parts)
-    }
-    if not words:
-        raise UserError(f"{where} holds no {', '.join(SUFFIXES)} file.")
-    return _of_split(words, where, split, purpose) or list(words)
-
-
-def split_folder(folder: Path, where: str, split: str | None, purpose: str | None) -> Path:
-    """The subfolder of one split, else the folder itself. Its whole name must match: `train_crossing` is a topic."""
-    names = sorted(path.name for path in folder.iterdir() if path.is_dir())
-    picked = _of_split({name: {_split_named(name)} for name in names}, where, split, purpose)
-    if len(picked) > 1:
-        raise UserError(f"{where} has both {picked[0]} and {picked[1]}. Name one of them as the source.")
-    return folder.joinpath(*picked)
-
-
-def _split_named(word: str) -> str:
-    return SPLIT_WORDS.get(word.lower(), word.lower())
-
-
-def _of_split(words: dict[str, set[str]], where: str, split: str | None, purpose: str | None) -> list[str]:
-    """The names whose words hold the wanted split. None of them, if there are no splits and none is asked for."""
-    splits = sorted(set(SPLIT_WORDS.values()) & set().union(*words.values()))
-    if split is None and not splits:
-        return []
-    wanted = _split_named(split or purpose or (splits[0] if len(splits) == 1 else ""))
-    if picked := [name for name in words if wanted and wanted in words[name]]:
-        return picked
-    if not splits:
-        raise UserError(f"Nothing in {where} is named for the split {split!r}. Leave `split` out to take it all.")
-    raise UserError(f"{where} has the splits {', '.join(splits)}. Set `split` to one of them, or name a file.")
-
-
-def names_under(folder: Path) -> list[str]:
-    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
 
 
 def parse_hub_url(url: str) -> tuple[str, str | None, str]:

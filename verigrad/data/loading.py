@@ -5,20 +5,23 @@ import importlib
 import json
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from verigrad.data import catalog, files
+import pyarrow as pa
+
+from verigrad.data import catalog, files, splits
 from verigrad.data.catalog import BUILT_IN, BuiltIn, Origin
 from verigrad.data.columns import TaskBuilder
 from verigrad.data.rows import BadRow, Row, read_rows
 from verigrad.data.similarity import fingerprint
 from verigrad.data.sources import Purpose, TaskSource, evaluate_only
 from verigrad.data.table import FORMAT_VERSION, Selection, TaskTable, with_unique_ids, write_table
-from verigrad.data.tla_folder import holds_modules, read_tla_folder
+from verigrad.data.tla_folder import read_tla_folder, read_tla_module
 from verigrad.errors import UserError
 from verigrad.languages.base import Language
 from verigrad.records import Task
@@ -116,13 +119,20 @@ def _load_own(source: TaskSource, language: Language, purpose: Purpose | None) -
 
 
 def _load_path(path: Path, source: TaskSource, language: Language, purpose: Purpose | None) -> Loaded:
-    if language.name == "tla" and holds_modules(path):
-        part = files.split_folder(path, source.source, source.split, purpose) if path.is_dir() else path
-        if holds_modules(part):
-            return Loaded(list(with_unique_ids(read_tla_folder(part, language))))
+    def is_module(name: str) -> bool:
+        return language.name == "tla" and name.lower().endswith(".tla")
+
     if path.is_file():
+        if is_module(path.name):
+            return Loaded(read_tla_module(path, language))
         return _load_files([path], source, language, purpose)
-    names = files.pick_files(files.names_under(path), source.source, source.split, purpose)
+    names = splits.names_under(path)
+    if modules := list(filter(is_module, names)):
+        if part := splits.split_folder(modules, source.source, source.split, purpose):
+            return _load_path(path / part, source.model_copy(update={"split": None}), language, purpose)
+        splits.report_unread(source.source, splits.data_files(names), "its modules are the tasks; or name that file")
+        return Loaded(read_tla_folder(path, names, language))
+    names = splits.pick_files(names, source.source, source.split, purpose)
     return _load_files([path / name for name in names], source, language, purpose)
 
 
@@ -156,10 +166,17 @@ def _table(
         :32
     ]
     cached = files.cache_folder() / f"tasks-v{FORMAT_VERSION}-{key}.parquet"
-    if not cached.exists():
-        builder, worked = TaskBuilder(language.name, columns), _worked_answers(answers)
-        tasks = (t for path in paths for t in _read(path, language, builder, stem or path.stem, required, worked))
-        write_table(cached, with_unique_ids(tasks))
+    with suppress(OSError, pa.ArrowInvalid):
+        return TaskTable(cached)
+    builder, worked = TaskBuilder(language.name, columns), _worked_answers(answers)
+
+    def tasks() -> Iterator[Task]:
+        for path in paths:
+            yield from _read(path, language, builder, stem or path.stem, required, worked)
+        if builder.unseen:
+            raise UserError(f"{paths[0]} has no column {min(builder.unseen)!r}, which `columns` names. Check its name.")
+
+    write_table(cached, with_unique_ids(tasks()))
     return TaskTable(cached)
 
 

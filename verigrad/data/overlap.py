@@ -5,6 +5,8 @@ from array import array
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 
 from verigrad.data.catalog import BUILT_IN
 from verigrad.data.similarity import NearIndex, fingerprint, problem_shingles, program_text, shingles
@@ -18,7 +20,6 @@ FEWEST_PROMPT_SHINGLES = 6
 FEWEST_PROGRAM_SHINGLES = 30
 """Shorter programs look alike whatever they answer."""
 MEANINGLESS_NAMES = {"spec", "mc", "main", "model", "module", "test", "example", "solution", "modulename"}
-TEMPLATED_IDS = tuple(name for name, source in BUILT_IN.items() if source.generator)
 MAX_EXAMPLES = 100
 
 
@@ -41,6 +42,13 @@ class DropReport:
     def __str__(self) -> str:
         reasons = ", ".join(f"{count:,} ({reason})" for reason, count in self.dropped.items())
         return " ".join([f"Kept {self.kept:,} tasks; dropped {reasons or 'none'}.", *self.notes])
+
+
+@cache
+def _generated_ids() -> re.Pattern[str]:
+    """With their families, since a user's own tasks get ids from their file's name, which may be a generator's."""
+    generators = {name: import_module(source.generator) for name, source in BUILT_IN.items() if source.generator}
+    return re.compile("|".join(rf"{name}-(\w+-)?({'|'.join(each.FAMILIES)})-" for name, each in generators.items()))
 
 
 def _programs(task: Task) -> list[str]:
@@ -85,7 +93,7 @@ class HeldOut:
         for text in texts:
             if owner := self._programs.get(fingerprint(text)):
                 return "held-out solution", owner
-        if templated or task.id.startswith(TEMPLATED_IDS):
+        if templated or _generated_ids().match(task.id):
             return None
         for name in sorted(self._names.keys() & _names(task, programs)):
             return "held-out name", self._names[name]

@@ -15,7 +15,10 @@ SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 MAX_ROW_CHARS = 16 * 2**20
 TOO_LONG = f"the row is longer than {MAX_ROW_CHARS // 2**20} MiB; split it or remove it"
 NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8"
-USUAL_COLUMNS = frozenset({"id", "prompt", "question", "answer", "completion", "solution", "reference", "config"})
+TASK_COLUMNS = frozenset({"prompt", "question", "messages", "answer", "completion", "solution", "reference", "config"})
+"""Unlike `id` or `description`, these do not turn up in a title row, or in an object that wraps the tasks."""
+LIST_NAMES = ("data", "tasks", "rows", "items", "records", "problems", "questions")
+SEPARATORS = "|\t;,"
 HEADER_WITHIN_LINES = 30
 UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 BETWEEN_VALUES = re.compile(r"[\s,]*")
@@ -44,10 +47,10 @@ def column_name(text: str) -> str:
 def read_rows(path: str | Path, expected: Collection[str] = ()) -> Iterator[Row | BadRow]:
     """Every row but the blank ones. Raises UserError where the rest of the file cannot be read.
 
-    `expected` names columns beyond the usual ones, which helps to find a CSV header under title rows.
+    `expected` names columns beyond the usual ones, which helps to find a CSV header or a wrapped list.
     """
     path = Path(path)
-    suffix = path.suffix.lower() or ".jsonl"
+    suffix, expected = path.suffix.lower() or ".jsonl", TASK_COLUMNS.union(expected)
     if suffix not in SUFFIXES:
         raise UserError(f"{path}: cannot read {suffix} files. Save it as one of {', '.join(SUFFIXES)}.")
     try:
@@ -56,9 +59,9 @@ def read_rows(path: str | Path, expected: Collection[str] = ()) -> Iterator[Row 
             return
         with _open(path) as file:
             if suffix == ".json":
-                yield from _json_rows(path, file)
+                yield from _json_rows(path, file, expected)
             elif suffix in (".csv", ".tsv"):
-                yield from _csv_rows(path, _lines(path, file), USUAL_COLUMNS.union(expected))
+                yield from _csv_rows(path, _lines(path, file), expected | {"id"})
             else:
                 yield from _jsonl_rows(_lines(path, file))
     except OSError as error:
@@ -116,9 +119,10 @@ def _not_json(error: Exception) -> str:
     return f"not valid JSON ({getattr(error, 'msg', 'a number is too long, or the nesting too deep')})"
 
 
-def _json_rows(path: Path, file: TextIO) -> Iterator[Row | BadRow]:
+def _json_rows(path: Path, file: TextIO, expected: frozenset[str]) -> Iterator[Row | BadRow]:
     """A list of objects, a run of objects, or one object that wraps such a list, as in {"data": [...]}."""
     decoder, text, at, line, opened, closed = json.JSONDecoder(), "", 0, 1, False, False
+    is_first = True
     while True:
         start = BETWEEN_VALUES.match(text, at).end()  # type: ignore[union-attr]
         line, at = line + text.count("\n", at, start), start
@@ -138,31 +142,58 @@ def _json_rows(path: Path, file: TextIO) -> Iterator[Row | BadRow]:
             line += text.count("\n", at, getattr(error, "pos", at))
             problem = f"{_not_json(error)}, or {TOO_LONG}" if len(rest) > MAX_ROW_CHARS else _not_json(error)
             raise UserError(f"{path}, line {line}: {problem}.") from error
-        for item in [record] if opened else _unwrapped(record):
+        may_wrap = is_first and not opened and not text[end : end + 80].strip()
+        for item in _unwrapped(path, record, expected) if may_wrap else [record]:
             yield _row(line, item)
+        is_first = False
         line, at = line + text.count("\n", at, end), end
 
 
-def _unwrapped(record: Any) -> list[Any]:
-    if isinstance(record, dict) and not USUAL_COLUMNS.union({"messages"}).intersection(map(column_name, record)):
-        lists = [value for value in record.values() if value and isinstance(value, list) and isinstance(value[0], dict)]
-        if len(lists) == 1:
-            return lists[0]
-    return [record]
+def _unwrapped(path: Path, record: Any, expected: frozenset[str]) -> list[Any]:
+    def has(names: frozenset[str], value: dict[str, Any]) -> bool:
+        return not names.isdisjoint(map(column_name, value))
+
+    if not isinstance(record, dict) or has(TASK_COLUMNS, record):
+        return [record]
+    could_be_task = has(expected - {"id"}, record)
+    lists = {
+        name: value
+        for name, value in record.items()
+        if value and isinstance(value, list) and isinstance(value[0], dict)
+        if has(expected, value[0]) or not could_be_task
+    }
+    if not lists:
+        return [record]
+    (name, items), *others = lists.items()
+    if others or (could_be_task and column_name(name) not in LIST_NAMES and not has(TASK_COLUMNS, items[0])):
+        raise UserError(
+            f"{path}: cannot tell whether the tasks are in {' or in '.join(map(repr, lists))}, or the whole is one. "
+            "Save one list alone, or put [ ] around a single task."
+        )
+    return items
 
 
 def _find_header(head: list[str], expected: Collection[str]) -> tuple[int, str]:
     """The first line and the separator that give the most expected names; with none, the first line of text."""
-    candidates = [
-        (sum(name in expected for name in names), -index, len(names), separator)
-        for index, line in enumerate(head)
-        for separator in "|\t;,"
-        if (names := [name for cell in line[:4096].split(separator) if (name := column_name(cell.strip(' "\n')))])
-        and line.strip(' ",;|\t\n')
-        and not line.lower().startswith("sep=")
-    ]
-    _, index, _, separator = max(candidates, default=(0, -len(head), 0, ","), key=lambda c: (*c[:3], c[3] == ","))
-    return -index, separator
+    best, found, quotes = (False, -1, 0, 0), (len(head), ","), 0
+    for index, line in enumerate(head):
+        is_in_cell, quotes = quotes % 2, quotes + line.count('"')
+        if not line.strip(f' "\n{SEPARATORS}') or line.lower().startswith("sep="):
+            continue
+        for separator in reversed(SEPARATORS):
+            cells = next(csv.reader([line[:4096]], delimiter=separator, skipinitialspace=True))
+            names = list(filter(None, map(column_name, cells)))
+            points = sum(2 * (name in expected) + (name in TASK_COLUMNS) for name in names)
+            # A list of names in a task's text shows itself by its quotes, or by the file's real separator.
+            is_plain = not is_in_cell and not any(other in cell for cell in cells for other in SEPARATORS)
+            if (score := (points > 0 and is_plain, points, -index, len(names))) > best:
+                best, found = score, (index, separator)
+    return found
+
+
+def _holds_rows(cell: str, width: int) -> bool:
+    """Few programs quote a TSV cell, so a quote that begins a task's text may run on to one in a later row."""
+    return "\n" in cell and len(re.findall(r"\S\t(?=\S)", cell)) == cell.count("\n") * (width - 1) > 0
 
 
 def _csv_rows(path: Path, lines: Iterator[str], expected: Collection[str]) -> Iterator[Row | BadRow]:
@@ -180,6 +211,8 @@ def _csv_rows(path: Path, lines: Iterator[str], expected: Collection[str]) -> It
         for cells in reader:
             if any(cell.strip() for cell in cells[width:]):
                 yield BadRow(line, f"more cells than the header's {width}; put quotes around cells with {separator!r}")
+            elif separator == "\t" and any(_holds_rows(cell, width) for cell in cells):
+                yield BadRow(line, "a quote opens here and closes in a later row; save the file as CSV or JSONL")
             elif any(map(str.strip, cells)) and not all(map(str.__eq__, map(column_name, cells), header)):
                 yield Row(line, {name: cell for name, cell in zip(header, cells, strict=False) if name}, separator)
             line = skipped + reader.line_num + 1

@@ -11,23 +11,29 @@ from zlib import crc32
 from verigrad.languages.tla.extract import HEADER, without_comments
 
 WORD = re.compile(rb"[\w\x80-\xff]+")
+NO_LETTER = re.compile(r"[^\w\x00-\x7f]")
+UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+"""Thai, Lao, Japanese and Chinese have no spaces between words, so each character counts as one."""
+TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 MAX_CANDIDATES = 16
 """Texts listed under one shingle. It bounds the work for a query, however alike the indexed texts are."""
 
 
 def _folded(text: str) -> str:
-    return normalize("NFKC", text).casefold()
+    return (text if text.isascii() else normalize("NFKC", text).translate(TYPOGRAPHY)).casefold()
 
 
 def fingerprint(text: str) -> bytes:
-    """Equal for texts that differ only in letter case and white space."""
+    """Equal for texts that differ only in letter case, white space and the style of quotes and dashes."""
     return blake2b("".join(_folded(text).split()).encode(errors="replace"), digest_size=12).digest()
 
 
 def shingles(text: str) -> set[int]:
+    if not (text := _folded(text)).isascii():
+        text = UNSPACED.sub(r" \g<0> ", NO_LETTER.sub(" ", text))
     # CRCs, since Python's own hash of a string differs between runs, and a resumed run must keep the same tasks.
-    words = list(map(crc32, WORD.findall(_folded(text).encode(errors="replace"))))
+    words = list(map(crc32, WORD.findall(text.encode(errors="replace"))))
     return set(map(hash, zip(words, words[1:], words[2:], strict=False)))
 
 

@@ -3,11 +3,13 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from verigrad.data.rows import read_text
 from verigrad.data.similarity import program_text
+from verigrad.data.splits import report_unread
+from verigrad.data.table import with_unique_ids
 from verigrad.errors import UserError
 from verigrad.languages.base import Language
 from verigrad.languages.tla.extract import HEADER, imports, needed
@@ -18,59 +20,59 @@ log = logging.getLogger(__name__)
 NAMES = r"(\w+(?:\s*,\s*\w+)*)"
 VARIABLES = re.compile(rf"\bVARIABLES?\s+{NAMES}")
 COMMENTS = re.compile(r"(?:\s*+(?:\(\*.*?\*\)|\\\*[^\n]*))*", re.S)
+ERROR_TRACE = re.compile(r"_TTrace(_\d+)?$")
+"""TLC writes such files beside a module that fails."""
 EXTENDS = re.compile(rf"\s*EXTENDS\s+{NAMES}")
 
 
-def holds_modules(root: Path) -> bool:
-    return any(path.suffix.lower() == ".tla" for path in ([root] if root.is_file() else _paths_under(root)))
-
-
-def _paths_under(folder: Path) -> Iterator[Path]:
-    for path in folder.rglob("*"):
-        # The Toolbox keeps copies of each module in a folder of its own.
-        if not any(part[0] == "." or part.endswith(".toolbox") for part in path.relative_to(folder).parts):
-            yield path
-
-
-def read_tla_folder(root: Path, language: Language) -> list[Task]:
-    """A task for each configuration, and for each module that has none and that no other module imports.
-
-    `root` may also be one module.
-    """
-    single = root.is_file()
-    base = root.parent if single else root
+def read_tla_folder(root: Path, names: list[str], language: Language) -> list[Task]:
+    """A task for each configuration, and for each module that has none and that no other module imports."""
     folders: dict[Path, list[Path]] = defaultdict(list)
-    for path in sorted(base.glob("[!.]*") if single else _paths_under(base)):
+    for path in sorted(root / name for name in names):
         folders[path.parent].append(path)
+    return _validated((found for paths in folders.values() for found in _folder_tasks(paths, root)), language)
+
+
+def read_tla_module(module: Path, language: Language) -> list[Task]:
+    found = _folder_tasks(sorted(module.parent.glob("[!.]*")), module.parent)
+    return _validated(((path, task) for path, task in found if path == module), language)
+
+
+def _validated(found: Iterable[tuple[Path, Task]], language: Language) -> list[Task]:
     tasks = []
-    for paths in folders.values():
-        for module, task in _folder_tasks(paths, base):
-            if not single or module == root:
-                try:
-                    language.validate(task)
-                except UserError as error:
-                    raise UserError(f"{module}: {error}") from error
-                tasks.append(task)
-    return tasks
+    for module, task in found:
+        try:
+            language.validate(task)
+        except UserError as error:
+            raise UserError(f"{module}: {error}") from error
+        tasks.append(task)
+    return list(with_unique_ids(tasks))
 
 
 def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
     def having(*suffixes: str) -> dict[str, Path]:
-        return {path.stem: path for path in paths if path.suffix.lower() in suffixes and path.is_file()}
+        found = {path.stem: path for path in paths if path.suffix.lower() in suffixes and path.is_file()}
+        return {stem: path for stem, path in found.items() if not ERROR_TRACE.search(stem)}
 
     files, descriptions = having(".tla"), having(".md", ".txt")
+    if not files:
+        configs_alone = [str(path.relative_to(base)) for path in having(".cfg").values()]
+        report_unread(base, configs_alone, "a configuration must be in its module's folder")
+        return
     texts = {name: read_text(path) for name, path in files.items()}
     if headless := [files[name] for name, text in texts.items() if not HEADER.search(text)]:
         raise UserError(f"{headless[0]} has no line such as ---- MODULE {headless[0].stem} ----. Add one.")
     imported = set[str]().union(*map(imports, texts.values()))
     roots = [name for name in texts if name not in imported]
-    configs = [(_owner(path, list(texts), roots), path) for path in having(".cfg").values() if texts]
+    configs = [(_owner(path, list(texts), roots), path) for path in having(".cfg").values()]
     unconfigured = [(name, None) for name in roots if all(name != owner for owner, _ in configs)]
     for name, config in [*configs, *unconfigured]:
         used = needed(name, texts)
         named = config or files[name]
         described = descriptions.get(named.stem) or descriptions.get(name)
-        comment = max(map(_opening_comment, used.values()), key=len)
+        # A module without variables wraps a specification, or helps one.
+        specifications = [] if _variables(texts[name]) else filter(_variables, used.values())
+        comment = max(map(_opening_comment, [texts[name], *specifications]), key=len)
         prompt = read_text(described) if described else comment
         if not prompt:
             log.warning("%s has no description. Add an opening comment, or a file %s.md.", files[name], name)

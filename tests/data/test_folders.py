@@ -1,0 +1,114 @@
+"""Which of a folder's files become tasks."""
+
+import pytest
+
+from tests.data.helpers import COUNTER, load, load_training, write_jsonl
+from verigrad.errors import UserError
+from verigrad.records import Task
+
+
+def trained_on(folder, *names, **settings):
+    for name in names:
+        write_jsonl(folder / f"{name}.jsonl", [{"question": name, "answer": 1}])
+    return [task.prompt for task in load_training(folder, **settings)[0]]
+
+
+def write_modules(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+
+
+def test_a_folder_gives_the_split_that_the_purpose_asks_for(tmp_path):
+    for name in ("train-0", "train-1", "dev", "test", ".hidden/train"):
+        write_jsonl(tmp_path / "set" / f"{name}.jsonl", [{"question": name, "answer": 1}])
+    assert [task.prompt for task in load_training(tmp_path / "set")[0]] == ["train-0", "train-1"]
+    assert [task.prompt for task in load(tmp_path / "set", purpose="validation")] == ["dev"]
+    with pytest.raises(UserError, match="has the splits test, train, validation"):
+        load(tmp_path / "set")
+
+
+def test_a_folder_of_modules_and_configurations(tmp_path):
+    folder = tmp_path / "specs"
+    files = {
+        "Counter.tla": "\ufeff" + COUNTER.replace("\n", "\r\n"),
+        "counter.CFG": "INIT Init\r\nNEXT Next\r\n",
+        "deep/Counter.tla": COUNTER,
+        "deep/MC.tla": "---- MODULE MC ----\nEXTENDS Counter\n====",
+        "deep/Small.cfg": "INIT Init NEXT Next",
+        "deep/Small.md": "Check the counter.\n",
+    }
+    write_modules(folder, files)
+    plain, model = load(folder, "tla")
+    module = COUNTER.strip()
+    fields = {"reference": module, "config": "INIT Init\nNEXT Next", "variables": ["x", "laps"]}
+    assert plain == Task("counter", "A counter that wraps around.", fields, module)
+    assert (model.id, model.prompt, model.fields["modules"]) == (
+        "deep/Small",
+        "Check the counter.",
+        {"Counter": module},
+    )
+    assert list(load(folder / "Counter.tla", "tla")) == [plain]
+    (folder / "Other.tla").write_text(COUNTER.replace("Counter", "Other"))
+    (folder / "Stray.cfg").touch()
+    with pytest.raises(UserError, match=r"which module .*Stray.cfg is for"):
+        load(folder, "tla")
+
+
+def test_a_folder_of_modules_gives_only_the_split_that_is_asked_for(tmp_path):
+    for split, name in (("train", "Counter"), ("Test", "Other")):
+        (tmp_path / split).mkdir()
+        (tmp_path / split / f"{name}.tla").write_text(COUNTER.replace("Counter", name))
+    assert [task.id for task in load(tmp_path, "tla", "train")] == ["Counter"]
+    assert [task.id for task in load(tmp_path, "tla", split="test")] == ["Other"]
+    with pytest.raises(UserError, match="has the splits test, train"):
+        load(tmp_path, "tla", "validation")
+    (tmp_path / "Test/Other.tla").write_text("a broken module in another split")
+    assert [task.id for task in load(tmp_path, "tla", "train")] == ["Counter"]
+
+
+@pytest.mark.parametrize(
+    "names", [("training", "testing"), ("trainset", "testset"), ("train1", "test1"), ("TrainData", "TestData")]
+)
+def test_a_split_is_known_by_its_usual_spellings(tmp_path, names):
+    assert trained_on(tmp_path, *names) == [names[0]]
+
+
+@pytest.mark.parametrize(
+    ("names", "settings", "message"),
+    [
+        (("problems", "holdout", "eval"), {}, "has the splits eval, holdout"),
+        (("train/a", "test/train_speed"), {}, "would mix test and train, as in test/train_speed.jsonl"),
+        (("hard/train", "hard/test"), {"split": "hard"}, "would mix test and train"),
+    ],
+)
+def test_a_folder_that_would_put_held_out_files_into_training_is_refused(tmp_path, names, settings, message):
+    with pytest.raises(UserError, match=message):
+        trained_on(tmp_path, *names, **settings)
+
+
+def test_modules_with_splits_further_down_are_refused(tmp_path):
+    write_modules(tmp_path, {"easy/train/Counter.tla": COUNTER, "easy/test/Counter.tla": COUNTER})
+    with pytest.raises(UserError, match="further down, in easy/train"):
+        load(tmp_path, "tla", "train")
+    assert [task.id for task in load(tmp_path, "tla", "train", split="easy")] == ["Counter"]
+
+
+def test_what_is_left_unread_is_reported(tmp_path, caplog):
+    write_modules(tmp_path, {"data/more.jsonl.gz": "", "specs/Counter.tla": COUNTER, "specs/models/Big.cfg": ""})
+    write_jsonl(tmp_path / "specs/tasks.jsonl", [{"prompt": "A lock."}])
+    (tmp_path / "data/linked").symlink_to(tmp_path / "specs")
+    assert trained_on(tmp_path / "data", "train", "train2", "extra") == ["train", "train2"]
+    assert [task.id for task in load(tmp_path / "specs", "tla")] == ["Counter"]
+    unread = [record.args[1] for record in caplog.records if record.msg.startswith("Not read")]
+    assert unread == ["linked", "more.jsonl.gz", "extra.jsonl", "tasks.jsonl", "models/Big.cfg"]
+
+
+def test_a_helpers_comment_is_no_prompt_and_an_error_trace_is_no_task(tmp_path):
+    files = {
+        "Counter.tla": COUNTER.replace("Naturals", "Naturals, Utils"),
+        "Utils.tla": "---- MODULE Utils ----\n\\* Operators that all of our specifications share.\nOne == 1\n====",
+        "Counter_TTrace_1700000000.tla": "---- MODULE Counter_TTrace_1700000000 ----\nEXTENDS Counter\n====",
+    }
+    write_modules(tmp_path, files)
+    assert [(task.id, task.prompt) for task in load(tmp_path, "tla")] == [("Counter", "A counter that wraps around.")]

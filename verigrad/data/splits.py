@@ -1,0 +1,99 @@
+"""Tells from their names which of a folder's files belong to a split."""
+
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from verigrad.data.rows import SUFFIXES
+from verigrad.errors import UserError
+
+log = logging.getLogger(__name__)
+
+SPELLINGS = {
+    "train": ("train", "training", "trainset"),
+    "validation": ("validation", "valid", "val", "dev", "valset", "devset"),
+    "test": ("test", "testing", "testset"),
+}
+SPLIT_WORDS = {word: split for split, words in SPELLINGS.items() for word in words}
+NOT_FOR_TRAINING = {"eval", "evaluation", "holdout", "heldout"}
+"""People use these for validation and for tests alike, so they only keep a file out of training."""
+NOT_DATA = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
+UNREADABLE_DATA = (".gz", ".bz2", ".xz", ".zst", ".zip", ".xls", ".xlsx")
+WORD_IN_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+def data_files(names: Sequence[str]) -> list[str]:
+    paths = map(PurePosixPath, sorted(names))
+    return [str(path) for path in paths if path.suffix.lower() in SUFFIXES and path.name not in NOT_DATA]
+
+
+def visible(names: Sequence[str]) -> list[str]:
+    """The TLA+ Toolbox keeps copies of each module in a folder of its own."""
+    return [n for n in names if not any(part[0] == "." or part.endswith(".toolbox") for part in n.split("/") if part)]
+
+
+def names_under(folder: Path) -> list[str]:
+    names = visible([path.relative_to(folder).as_posix() for path in folder.rglob("*")])
+    links = [name for name in names if (folder / name).is_symlink() and (folder / name).is_dir()]
+    report_unread(folder, links, "links to folders are not followed")
+    return [name for name in names if (folder / name).is_file()]
+
+
+def report_unread(where: object, names: Sequence[str], why: str) -> None:
+    if names:
+        more = f" and {len(names) - 3:,} more" * (len(names) > 3)
+        log.warning("Not read from %s: %s%s (%s).", where, ", ".join(names[:3]), more, why)
+
+
+def pick_files(names: Sequence[str], where: str, split: str | None, purpose: str | None) -> list[str]:
+    """The data files of one split, told by a word such as `train` in their paths. Files without one are all taken."""
+    names = visible(names)
+    words = {
+        name: set(map(_split_named, [*re.split(r"[\W_]+", name), *WORD_IN_NAME.findall(name)]))
+        for name in data_files(names)
+    }
+    if not words:
+        raise UserError(f"{where} holds no {', '.join(SUFFIXES)} file.")
+    packed = [name for name in names if name.lower().endswith(UNREADABLE_DATA)]
+    report_unread(where, packed, "unpack such files, or save them as CSV")
+    return _of_split(words, where, split, purpose) or list(words)
+
+
+def split_folder(names: Sequence[str], where: str, split: str | None, purpose: str | None) -> str:
+    """The subfolder of one split, or "" for all. Its whole name must match, since `train_crossing` is a topic."""
+    folders = {parent for name in names for parent in PurePosixPath(name).parents[:-1]}
+    top = {folder.name: {_split_named(folder.name)} for folder in sorted(folders) if len(folder.parts) == 1}
+    picked = _of_split(top, where, split, purpose)
+    if len(picked) > 1:
+        raise UserError(f"{where} has both {picked[0]} and {picked[1]}. Name one of them as the source.")
+    deep = [folder for folder in folders if _split_named(folder.name) == "train"]
+    if deep and not picked:
+        raise UserError(f"{where} has a split further down, in {min(deep)}. Name that, or move the splits to the top.")
+    return "".join(picked)
+
+
+def _split_named(word: str) -> str:
+    return SPLIT_WORDS.get(word.lower(), word.lower())
+
+
+def _of_split(words: dict[str, set[str]], where: str, split: str | None, purpose: str | None) -> list[str]:
+    """The names whose words hold the wanted split. None of them, if there are no splits and none is asked for."""
+    known = SPELLINGS.keys() | (NOT_FOR_TRAINING if purpose == "train" else set())
+    splits = sorted(known & set().union(*words.values()))
+    if split is None and not splits:
+        return []
+    wanted = _split_named(split or purpose or (splits[0] if len(splits) == 1 else ""))
+    picked = [name for name in words if wanted and wanted in words[name]]
+    if not splits and not picked:
+        raise UserError(f"Nothing in {where} is named for the split {split!r}. Leave `split` out to take it all.")
+    if not picked:
+        raise UserError(f"{where} has the splits {', '.join(splits)}. Set `split` to one of them, or name a file.")
+    if len(mixed := sorted(SPELLINGS.keys() & set().union(*map(words.__getitem__, picked)))) > 1:
+        example = next(name for name in picked if words[name] & (set(mixed) - {wanted}))
+        raise UserError(
+            f"{where}: the {wanted} split would mix {' and '.join(mixed)}, as in {example}. Rename or move it."
+        )
+    if split is None:
+        report_unread(where, [name for name in words if not words[name] & known], "named for no split")
+    return picked
