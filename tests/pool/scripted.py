@@ -48,6 +48,10 @@ class ScriptedChecker:
                 raise CheckerFault("broken pipe")
             case ["bug"]:
                 raise KeyError("oops")
+            case ["verdict", status, reward]:
+                return Verdict(status, float(reward))
+            case ["nothing"]:
+                return None
             case ["bad-task"]:
                 raise UserError("no answer")
         details = {"checker": self.id, "pid": os.getpid(), "fields": task.fields}

@@ -57,6 +57,16 @@ def test_the_cache_is_bounded_and_keeps_what_was_used_last(cache_size, checks):
         assert pool.stats().checks == checks
 
 
+@pytest.mark.parametrize(
+    ("completion", "cause"),
+    [("verdict ok nan", "not a finite"), ("verdict fine 1", "'fine' is not among"), ("nothing", "return a Verdict")],
+)
+def test_an_unusable_verdict_is_a_fault_that_names_the_mistake(completion, cause):
+    with VerifierPool(Scripted(), 1) as pool:
+        verdict = check(pool, completion)
+    assert (verdict.status, verdict.reward) == (FAULT, None) and cause in verdict.message
+
+
 def test_a_check_that_neared_its_time_limit_is_not_cached():
     with VerifierPool(Scripted(timeout=0.02), 1) as pool:
         check(pool, "sleep 0.02")

@@ -62,6 +62,21 @@ def test_an_answer_that_training_would_refuse_as_ambiguous_is_a_bad_row(tmp_path
     assert result.verdict.status == "bad_row" and "ambiguous" in result.verdict.message
 
 
+@pytest.mark.parametrize(
+    ("module", "source", "message"),
+    [
+        ("bare", "class Mine(Language):\n    name = 'mine'", "lacks `statuses` and `messages` and `start_checker`"),
+        ("unclosed", "class Mine(", r"SyntaxError.*unclosed.py, line 2"),
+        ("misspelt", "class Mine(Langauge): ...", r"NameError.*misspelt.py, line 2"),
+    ],
+)
+def test_a_mistake_in_a_users_language_is_named(tmp_path, monkeypatch, module, source, message):
+    (tmp_path / f"{module}.py").write_text(f"from verigrad.languages.base import Language\n{source}")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(UserError, match=message):
+        Verifier(f"{module}:Mine")
+
+
 def test_rows_before_an_unreadable_part_get_their_verdicts(tmp_path):
     (path := tmp_path / "rows.json").write_text('[{"id": "a", "completion": "sleep 0.1"},\n{"id": oops')
     with Verifier(SCRIPTED, workers=1) as verifier:

@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +25,17 @@ def language_class(name: str) -> type[Language]:
         sys.path.append(str(Path.cwd()))
     try:
         found = pkgutil.resolve_name(target)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"Cannot load the language {name!r}: {error}") from error
+    except Exception as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+        place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+        raise UserError(f"Cannot load the language {name!r}: {type(error).__name__}: {error}{place}") from error
     if not (isinstance(found, type) and issubclass(found, Language)):
         raise UserError(f"{name} is not a subclass of verigrad.languages.base.Language.")
+    lacking = [member for member in ("name", "statuses") if not getattr(found, member, None)]
+    if lacking := lacking + sorted(found.__abstractmethods__):
+        raise UserError(
+            f"{name} lacks {' and '.join(f'`{member}`' for member in lacking)}, which every language needs."
+        )
     return found
 
 

@@ -5,6 +5,7 @@ What has not started by then goes back to the pool, so a slow completion delays 
 """
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -122,15 +123,24 @@ class LocalWorker:
         started = time.monotonic()
         result: Verdict | UserError | CheckerFault
         try:
-            result = checker.check(task, completion)
-            if result.status == FAULT:
-                result = CheckerFault(result.message)
+            result = self._usable(checker.check(task, completion))
         except Exception as error:
             result = self._classify(error)
         with self._changed:
             self._outcomes.append(Outcome(result, time.monotonic() - started))
             self._busy = False
         return not isinstance(result, CheckerFault)
+
+    def _usable(self, verdict: object) -> Verdict:
+        if not isinstance(verdict, Verdict):
+            raise CheckerFault(f"`check` must return a Verdict, not {type(verdict).__name__}")
+        if verdict.status == FAULT:
+            raise CheckerFault(verdict.message)
+        if verdict.status not in self._language.statuses:
+            raise CheckerFault(f"the status {verdict.status!r} is not among the language's `statuses`")
+        if not math.isfinite(verdict.reward or 0):
+            raise CheckerFault(f"the reward {verdict.reward} is not a finite number")
+        return verdict
 
     def _classify(self, error: Exception, user_error: type[UserError] = UserError) -> UserError | CheckerFault:
         """A plain copy, which pickles and keeps no frames alive. A bug in a checker is a fault like any other."""
