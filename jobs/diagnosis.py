@@ -1,4 +1,4 @@
-"""The checks of `verigrad doctor` on one machine. Each tries the real thing, and none needs Ray or PyTorch.
+"""The checks of `verigrad doctor` on one machine. Each tries the real thing, and only `model` imports PyTorch.
 
 A check returns what it found, or raises UserError (a fault) or Caution with the cause and the fix.
 """
@@ -25,7 +25,7 @@ from verigrad.errors import UserError
 from verigrad.languages.base import Language
 from verigrad.languages.programs.template import render
 from verigrad.model_settings import ModelSettings
-from verigrad.models import model_folder, read_config, require_trainable
+from verigrad.models import local_folder, model_folder, read_config, require_trainable
 from verigrad.records import Task
 from verigrad.sandbox import SandboxedFunction, require_isolation
 from verigrad.storage.store import open_store
@@ -35,6 +35,7 @@ LEAST_MEMORY = 4 * GIB
 """Before any model: Ray's object store takes 2 GiB, vLLM's cache on CPUs 1, and TLC's heap 1."""
 LEAST_SHARED_MEMORY = LEAST_DISK = 2 * GIB
 ENGINE_SECONDS = 300
+GENERAL_FIX = "Install or mend what it names. If that is a part of Verigrad, run `make setup`."
 SUM = Task("doctor", "What is 19 plus 23?", {"answer": "42"})
 COUNTER = r"""---- MODULE Counter ----
 EXTENDS Naturals
@@ -84,7 +85,7 @@ def run_checks(node: str, checks: dict[str, Callable[[], str]]) -> list[Finding]
         except UserError as error:
             status, message = "fault", str(error)
         except Exception as error:  # One broken part must not hide the state of the others.
-            status, message = "fault", f"{type(error).__name__}: {error}. Install Verigrad again: `make setup`."
+            status, message = "fault", f"{type(error).__name__}: {error}. {GENERAL_FIX}"
         findings.append(Finding(node, name, status, message))
     return findings
 
@@ -170,8 +171,14 @@ def judge_engine(packages: str, vllm_device: str | bool | None, usable_gpus: int
 
 def model(settings: ModelSettings) -> str:
     """Fetches the model's small files, but not its weights."""
+    require_training_packages()
+    from jobs.codec import Codec
+
     folder = model_folder(settings, weights=False)
     require_trainable(read_config(folder))
+    Codec(folder)  # refuses a model without a tokenizer or a chat template
+    if local_folder(settings) and not any(folder.glob("*.safetensors")):
+        raise UserError(f"{folder} has no safetensors weights. Copy the whole model.")
     return str(folder)
 
 

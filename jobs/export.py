@@ -16,7 +16,7 @@ from learners.weight_files import is_adapter, model_files, read_tensors, whole_w
 from verigrad.data.files import replacing
 from verigrad.errors import UserError
 from verigrad.model_settings import ModelSettings
-from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS, model_folder, read_config
+from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS, local_folder, model_folder, read_config
 
 
 def write_export(
@@ -44,7 +44,8 @@ def write_export(
 
 def _write_adapter(base: ModelSettings, weights: Path, out: Path) -> None:
     config = json.loads((weights / ADAPTER_CONFIG).read_text())
-    config |= {"base_model_name_or_path": base.name, "revision": base.revision, "inference_mode": True}
+    name = str(folder.resolve()) if (folder := local_folder(base)) else base.name
+    config |= {"base_model_name_or_path": name, "revision": base.revision, "inference_mode": True}
     (out / ADAPTER_CONFIG).write_text(json.dumps(config, indent=2))
     shutil.copyfile(weights / ADAPTER_WEIGHTS, out / ADAPTER_WEIGHTS)
 

@@ -13,6 +13,7 @@ from verigrad.evaluation.table import CAPTION, summary_rows
 from verigrad.languages import BUILT_IN as BUILT_IN_LANGUAGES
 from verigrad.languages import load_language
 from verigrad.model_settings import ModelSettings
+from verigrad.models import local_folder
 from verigrad.records import Task
 from verigrad.storage.reader import RunReader
 
@@ -21,7 +22,7 @@ USES = {"sft": "SFT", "train": "Training", "validation": "Validation", "test": "
 
 def model_card(saved: SavedModel, base: ModelSettings, whole: bool) -> str:
     header: dict[str, Any] = {"library_name": "transformers" if whole else "peft", "pipeline_tag": "text-generation"}
-    if not Path(base.name).is_dir():  # The hub refuses a card whose base model is a folder.
+    if not local_folder(base):  # The hub refuses a card whose base model is a folder.
         header["base_model"] = base.name
     loader = "transformers.AutoModelForCausalLM" if whole else "peft.AutoPeftModelForCausalLM"
     parts = [
@@ -78,7 +79,7 @@ def _data(settings: dict[str, Any]) -> list[str]:
 def _recipe(run: RunReader) -> list[str]:
     """Without where the run was stored and logged, which is nobody else's business."""
     settings = run.settings | {"run": {"seed": run.settings["run"]["seed"]}}
-    return ["## Recipe", _yaml_block(settings), "## Tools", _yaml_block(run.facts)]
+    return ["## Recipe", _yaml_block(settings), "## Tools and tasks", _yaml_block(run.facts)]
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:

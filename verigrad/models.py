@@ -14,10 +14,15 @@ ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 
 
+def local_folder(model: ModelSettings) -> Path | None:
+    folder = Path(model.name).expanduser()
+    return folder if folder.is_dir() else None
+
+
 def model_folder(model: ModelSettings, *, weights: bool = True) -> Path:
     """The model's local folder. The hub is asked only for what the cache lacks."""
-    if Path(model.name).is_dir():
-        return Path(model.name)
+    if folder := local_folder(model):
+        return folder
     if not _is_hub_name(model):
         raise UserError(f"model.name: there is no folder {model.name}. Give a model's folder, or its name on the hub.")
     import huggingface_hub as hub
@@ -54,6 +59,8 @@ def read_config(folder: Path) -> dict[str, Any]:
         config: dict[str, Any] = json.loads((folder / "config.json").read_text())
     except FileNotFoundError as error:
         raise UserError(f"model.name: {folder} has no config.json, so it is no transformers model.") from error
+    except ValueError as error:
+        raise UserError(f"model.name: {folder}/config.json is damaged ({error}). Copy the model again.") from error
     return config
 
 

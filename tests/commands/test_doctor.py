@@ -8,7 +8,9 @@ from cluster.local import start_head
 from jobs import diagnosis, machine
 from tests.commands.helpers import HEAVY, in_new_process, rows
 from tests.nodes import start_worker
+from tests.tiny import save_tiny
 from verigrad.errors import UserError
+from verigrad.model_settings import ModelSettings
 
 
 def findings(text):
@@ -49,6 +51,25 @@ def test_each_fault_has_its_fix_and_hides_no_other(verigrad, monkeypatch):
     for name, (status, words) in expected.items():
         assert found[name][0] == status
         assert words in found[name][1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("chat_template.jinja", None, "no chat template"),
+        ("model.safetensors", None, "no safetensors weights"),
+        ("config.json", "{", "config.json is damaged"),
+    ],
+)
+def test_a_model_that_training_would_refuse_is_a_fault(tmp_path, monkeypatch, name, content, message):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    folder, settings = save_tiny(tmp_path / "model"), ModelSettings(name="~/model")
+    assert diagnosis.model(settings) == str(folder)
+    (folder / name).unlink()
+    if content:
+        (folder / name).write_text(content)
+    with pytest.raises(UserError, match=message):
+        diagnosis.model(settings)
 
 
 def test_gpus_are_listed(verigrad, monkeypatch):

@@ -172,6 +172,14 @@ def test_the_card_gives_the_recipe_the_data_and_only_its_own_checkpoints_scores(
     assert "this model" not in card
 
 
+def test_an_adapter_of_a_base_model_with_a_relative_path_loads_from_elsewhere(verigrad, trained, monkeypatch):
+    shutil.copytree(trained.base, "nearby")
+    verigrad("export", trained.run, "--out=adapter", "--set=model.name=nearby")
+    monkeypatch.chdir("adapter")
+    model = peft.AutoPeftModelForCausalLM.from_pretrained(".")
+    torch.testing.assert_close(logprobs(model), logprobs(trained.model), atol=1e-4, rtol=0)
+
+
 def test_a_failed_export_leaves_nothing(verigrad, trained, tmp_path):
     other = save_tiny(tmp_path / "other", num_hidden_layers=1)
     shown = verigrad("export", trained.run, "--out=out", "--merged", f"--set=model.name={other}", status=2)
