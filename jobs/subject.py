@@ -1,5 +1,6 @@
 """The model that `eval`, `generate` or `data grow` samples, wherever it is. An endpoint needs no Ray or PyTorch."""
 
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -12,12 +13,15 @@ from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from cluster.local import prepare_to_join
 from jobs.console import require_training_packages
-from jobs.recipe import named_language, with_overrides
+from jobs.recipe import named_language, validated, with_overrides
 from jobs.saved_model import SavedModel, find_model
 from verigrad.endpoint import Endpoint
 from verigrad.errors import UserError
 from verigrad.evaluation.chat import Sampler
 from verigrad.languages.base import Language
+from verigrad.records import Task
+from verigrad.settings import Settings
+from verigrad.storage.layout import EXAMPLES
 
 ALWAYS_SETTABLE = ("language.options.*",)
 ENGINE_SETTINGS = (
@@ -63,6 +67,18 @@ class Subject:
         options = trained["options"] if name.lower() == trained.get("name", "").lower() else {}
         changed = with_overrides({"language": {"options": options}}, self._overrides)
         return named_language(name, changed["language"]["options"])
+
+    def examples(self, language: Language) -> Sequence[Task]:
+        """The worked examples that its run's prompts had."""
+        run = self._source.run if isinstance(self._source, SavedModel) else None
+        if not (run and (shots := run.settings["data"]["shots"])):
+            return ()
+        try:
+            return [Task(**task) for task in json.loads(run.store.read(EXAMPLES))[:shots]]
+        except FileNotFoundError:  # runs of 0.1.0 have none stored
+            from jobs.training.datasets import load_datasets
+
+            return load_datasets(validated(Settings, run.settings), language).examples[:shots]
 
     @contextmanager
     def sampler(self, max_tokens: int, engines: int | None = None) -> Iterator[Sampler]:

@@ -16,7 +16,6 @@ from jobs.commands.options import (
     Model,
     pairs,
     printable_lines,
-    task_source,
 )
 from jobs.commands.verify import BELOW_REQUIRED
 from verigrad.errors import UserError
@@ -50,8 +49,7 @@ def generate(
     """
     from jobs.recipe import validated
     from jobs.subject import Subject
-    from verigrad.data.sources import load_training_tasks
-    from verigrad.evaluation import EvalPlan, pick_examples
+    from verigrad.evaluation import EvalPlan
     from verigrad.evaluation.best import best_first, program_in
     from verigrad.pool import VerifierPool
 
@@ -60,10 +58,7 @@ def generate(
     task = _task(language, description, pairs(fields, "--field", "answer=18"))
     sampling = {"samples": samples if temperature else 1, "temperature": temperature, "max_tokens": max_tokens}
     plan = validated(EvalPlan, sampling | {"corrections": repairs})
-    examples = []
-    if (data := subject.recipe.get("data", {})).get("shots"):
-        solved, _ = load_training_tasks(task_source(data["sft"] or data["train"]), language)
-        examples = pick_examples(solved, data["shots"])
+    examples = subject.examples(language)
     language.prepare()
     with VerifierPool(language, 1) as pool, subject.sampler(max_tokens, engines=1) as sampler:
         attempts = best_first(sampler, pool, language, task, plan, examples)

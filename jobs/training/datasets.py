@@ -1,9 +1,11 @@
 """A recipe's tasks, with the held-out ones kept out of training."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from verigrad.data.similarity import fingerprint
 from verigrad.data.sources import TaskSource, load_tasks, load_training_tasks
 from verigrad.data.table import Selection
 from verigrad.errors import UserError
@@ -22,6 +24,21 @@ class Datasets:
     examples: Sequence[Task]
     held_out: dict[str, Sequence[Task]]
     """By split: `validation` and `test`, where the recipe names them."""
+
+    def digests(self) -> dict[str, str]:
+        """Of each set's problems and their order, on which a checkpoint's cursor and the scores depend.
+
+        Answers and configurations are left out, so that a wrong one can be mended in mid-run.
+        """
+        sets = {**self.held_out, "train": self.train, "sft": self.solved}
+        return {f"data.{name}": _digest(tasks) for name, tasks in sets.items() if tasks}
+
+
+def _digest(tasks: Sequence[Task]) -> str:
+    digest = hashlib.sha256()
+    for task in tasks:
+        digest.update(fingerprint(task.prompt + (task.broken or "")))
+    return f"{len(tasks):,} tasks with the digest {digest.hexdigest()[:12]}"
 
 
 def load_datasets(settings: Settings, language: Language) -> Datasets:

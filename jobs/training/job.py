@@ -1,9 +1,11 @@
 """Sets a training job up: refuses what cannot work, takes the run over, starts the actors, and reports."""
 
+import json
 import logging
 import re
 import signal
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -20,17 +22,16 @@ from jobs.codec import Codec
 from jobs.recipe import language_of
 from jobs.training.datasets import load_datasets
 from jobs.training.journal import Journal
+from jobs.training.resuming import require_continuable, stages_left
 from jobs.training.session import Session
 from jobs.training.starting_model import starting_folder
-from jobs.training.trainer import Trainer, stages_left
+from jobs.training.trainer import Trainer
 from verigrad.errors import UserError
 from verigrad.evaluation.table import summary_table
 from verigrad.models import model_folder, read_config, require_trainable
 from verigrad.settings import STAGES, Settings, is_fixed
-from verigrad.storage.checkpoints import Damaged, complete_checkpoints
-from verigrad.storage.reader import PATIENCE_S
+from verigrad.storage.layout import EXAMPLES
 from verigrad.storage.run import Run, RunReader
-from verigrad.storage.store import open_store
 
 log = logging.getLogger(__name__)
 
@@ -78,10 +79,8 @@ def train(settings: Settings, console: Console) -> None:
     # Before joining Ray: nodes on one machine then replace the job's working folder, and PyTorch cannot load there.
     codec = Codec(model)
     location = run_location(settings.run.dir)
-
-    for newest in complete_checkpoints(open_store(location, PATIENCE_S))[-1:]:
-        with suppress(Damaged):
-            stages_left(settings, newest)  # refuses too few steps, before a running driver is fenced off
+    problems = data.digests()
+    require_continuable(location, settings, problems)
 
     with any_cluster(), ExitStack() as stack:
         plan = fitting_plan(settings)
@@ -89,7 +88,9 @@ def train(settings: Settings, console: Console) -> None:
         run = stack.enter_context(Run.take_over(location, stored, is_fixed, settings.run.keep_checkpoints))
         checkpoint = run.restore()
         if stages_left(settings, checkpoint):
-            run.record(versions)
+            run.record(versions | problems)
+            if data.examples:
+                run.attach(EXAMPLES, json.dumps(list(map(asdict, data.examples))).encode())
             log.info("Run: %s\n%s", run.url, plan.describe())
             log.info(
                 "Checker: %s.", ", ".join(f"{tool} {version}" for tool, version in versions.items()) or language.name

@@ -57,7 +57,7 @@ class Journal:
 
     def report_drops(self) -> None:
         if self._drops:
-            log.info("Tasks not trained on: %s.", "; ".join(f"{count} ({why})" for why, count in self._drops.items()))
+            log.info("Draws not trained on: %s.", "; ".join(f"{count} ({why})" for why, count in self._drops.items()))
             self._drops.clear()
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """Keeps groups moving from the curriculum through the engines to the verifiers, and hands out finished ones."""
 
 import asyncio
+import math
 from collections import Counter
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from verigrad.records import FAULT, Group, Task, Verdict
 from verigrad.settings import SamplingSettings
 
 MAX_DROPS_IN_A_STEP = 1000
+LONG_PROMPT = "prompt over data.max_prompt_tokens"
 
 
 class Dropped(Exception):
@@ -97,6 +99,8 @@ class Rollouts:
         for (task, sample), verdict in zip(owned, reviewed, strict=True):
             sample.verdict = verdict
             sample.reward = None if verdict.status == FAULT else language.reward(task, sample.text, verdict)
+            if not math.isfinite(sample.reward or 0):
+                raise UserError(f"{type(language).__name__}.reward gave {sample.reward} on {task.id}. Make it finite.")
 
     def _launch(self) -> None:
         session, draw = self._session, self._curriculum.draw()
@@ -109,7 +113,7 @@ class Rollouts:
             task = await self._as_it_fails_now(task, task.broken)
         prompt_ids = session.prompt_ids(task)
         if len(prompt_ids) > session.settings.data.max_prompt_tokens:
-            raise Dropped("prompt over data.max_prompt_tokens")
+            raise Dropped(LONG_PROMPT)
         stop_ids = () if rollout.ignore_stop else session.codec.stop_ids
         request = Request(prompt_ids, self._stage.group_size, rollout.temperature, rollout.max_tokens, stop_ids, seed)
         samples = await session.fleet.generate(request)

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any
 
 from jobs.training.curriculum import Curriculum, Draw
-from jobs.training.rollouts import Rollouts, require_usable_tasks
+from jobs.training.rollouts import LONG_PROMPT, Rollouts, require_usable_tasks
 from jobs.training.session import Session
 from learners.objectives import Dpo, Grpo, Sft, dpo_units, grpo_units, sft_units
 from verigrad.errors import UserError
@@ -64,12 +64,14 @@ def sft(session: Session, curriculum: Curriculum) -> Iterator[Step]:
             draw = curriculum.draw()
             prompt_ids = session.prompt_ids(draw.task)
             solution_ids = session.codec.solution_ids(session.chat(draw.task), draw.task.solution or "")
-            if len(prompt_ids) + len(solution_ids) > session.settings.max_sequence_tokens:
+            if len(prompt_ids) > session.settings.data.max_prompt_tokens:
+                dropped.append((draw, LONG_PROMPT))
+            elif len(prompt_ids) + len(solution_ids) > session.settings.max_sequence_tokens:
                 dropped.append((draw, "prompt and solution over data.max_prompt_tokens + rollout.max_tokens"))
-                require_usable_tasks(dropped)
             else:
                 draws.append(draw)
                 solved.append((prompt_ids, solution_ids))
+            require_usable_tasks(dropped)
         yield Step(session.update(sft_units(solved), Sft()), [*dropped, *((draw, None) for draw in draws)])
 
 

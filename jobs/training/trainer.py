@@ -14,24 +14,13 @@ from jobs.training import stages
 from jobs.training.curriculum import Curriculum
 from jobs.training.display import StageDisplay
 from jobs.training.measures import sample_measures
+from jobs.training.resuming import stages_left
 from jobs.training.session import Progress, RoomForMoreRanks, Session
 from jobs.training.starting_model import starting_files
 from verigrad.errors import UserError
-from verigrad.settings import Settings
 from verigrad.storage.run import Checkpoint
 
 log = logging.getLogger(__name__)
-
-
-def stages_left(settings: Settings, checkpoint: Checkpoint | None) -> list[str]:
-    names = list(settings.stages)
-    if checkpoint is None:
-        return names
-    progress = Progress(**checkpoint.state)
-    if progress.stage not in names or progress.step > settings.stages[progress.stage].steps:
-        raise UserError(f"train.steps: the run has already made {progress.step} steps. Ask for at least as many.")
-    finished = progress.closed and progress.step == settings.stages[progress.stage].steps
-    return names[names.index(progress.stage) + finished :]
 
 
 class Trainer:

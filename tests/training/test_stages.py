@@ -4,18 +4,23 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import safetensors.torch
 
+from benchmarks.step_workloads import Trivial
 from jobs.recipe import load_recipe
-from jobs.training.stages import _require_synced
+from jobs.subject import Subject
+from jobs.training.curriculum import Curriculum
+from jobs.training.stages import _require_synced, sft
 from jobs.training.starting_model import starting_folder
 from tests.tiny import save_tiny
 from verigrad.errors import UserError
 from verigrad.model_settings import ATTENTION, FEED_FORWARD
+from verigrad.records import Task
 
 TARGETS = {"gpt_oss": ATTENTION, "qwen2": ATTENTION + FEED_FORWARD}
 
@@ -37,7 +42,8 @@ def test_every_stage_moves_every_lora_target(ray_cluster, tmp_path, architecture
     }
     (tmp_path / "tiny.yaml").write_text(json.dumps(recipe))
     command = [Path(sys.executable).with_name("verigrad"), "train", "tiny.yaml"]
-    subprocess.run(command, cwd=tmp_path, env=os.environ | {"RAY_ADDRESS": ray_cluster.address}, check=True)
+    train = partial(subprocess.run, command, cwd=tmp_path, env=os.environ | {"RAY_ADDRESS": ray_cluster.address})
+    train(check=True)
 
     run = tmp_path / "runs" / "tiny"
     sft, dpo, grpo = (
@@ -51,6 +57,12 @@ def test_every_stage_moves_every_lora_target(ray_cluster, tmp_path, architecture
     assert [row["step"] for row in rows] == [1, 2]
     assert all(row["kl"] > 0 and row["clip_fraction"] > 0 and row["logprob_gap"] < 0.1 for row in rows)
 
+    (tmp_path / "tasks.jsonl").write_text("\n".join(map(json.dumps, tasks[::-1])))
+    assert b"data.train has changed since the run" in train(capture_output=True).stderr
+    assert [task.prompt for task in Subject(str(run), None, (), 1).examples(Trivial())] == ["Say 0."]
+    (run / "examples.json").unlink()
+    assert [task.prompt for task in Subject(str(run), None, (), 1).examples(Trivial())] == ["Say 7."]
+
 
 def test_a_starting_adapter_that_is_not_plain_lora_is_refused(tmp_path):
     model = load_recipe("smoke").model
@@ -63,6 +75,20 @@ def test_a_starting_adapter_that_is_not_plain_lora_is_refused(tmp_path):
         starting_folder(str(tmp_path), "", model)
     with pytest.raises(UserError, match="no safetensors weights at some/name"):
         starting_folder("some/name", "", model)
+
+
+def test_sft_drops_a_long_prompt_even_if_its_solution_is_short():
+    settings = load_recipe("smoke", ["data.max_prompt_tokens=5", "sft.batch_size=2"])
+    session = SimpleNamespace(
+        settings=settings,
+        chat=lambda task: [],
+        prompt_ids=lambda task: [1] * len(task.prompt),
+        codec=SimpleNamespace(solution_ids=lambda *_: [2]),
+        update=lambda *_: {},
+    )
+    step = next(sft(session, Curriculum([Task("fits", "12345"), Task("long", "123456")], seed=0)))
+    reasons = {draw.task.id: reason for draw, reason in step.outcomes}
+    assert reasons == {"fits": None, "long": "prompt over data.max_prompt_tokens"}
 
 
 def test_a_gap_that_shows_a_failed_sync_stops_the_run():

@@ -11,6 +11,7 @@ FORMAT = 1
 RUN_FILE = "run.json"
 METRICS = "metrics.jsonl"
 EVALS = "eval.jsonl"
+EXAMPLES = "examples.json"
 SAMPLES = "samples"
 TASKS = "tasks"
 CHECKPOINTS = "checkpoints"

@@ -1,0 +1,39 @@
+"""What is left of a run, and whether this job may go on with it."""
+
+from contextlib import suppress
+
+from jobs.training.session import Progress
+from verigrad.errors import UserError
+from verigrad.settings import Settings
+from verigrad.storage.checkpoints import Checkpoint, Damaged, complete_checkpoints
+from verigrad.storage.layout import read_run_file
+from verigrad.storage.reader import PATIENCE_S
+from verigrad.storage.store import open_store
+
+
+def stages_left(settings: Settings, checkpoint: Checkpoint | None) -> list[str]:
+    names = list(settings.stages)
+    if checkpoint is None:
+        return names
+    progress = Progress(**checkpoint.state)
+    if progress.stage not in names or progress.step > settings.stages[progress.stage].steps:
+        raise UserError(f"train.steps: the run has already made {progress.step} steps. Ask for at least as many.")
+    finished = progress.closed and progress.step == settings.stages[progress.stage].steps
+    return names[names.index(progress.stage) + finished :]
+
+
+def require_continuable(location: str, settings: Settings, problems: dict[str, str]) -> None:
+    """Refuses too few steps and changed data, before a running driver is fenced off."""
+    store = open_store(location, PATIENCE_S)
+    if not (checkpoints := complete_checkpoints(store)) or not (stored := read_run_file(store)):
+        return
+    with suppress(Damaged):
+        stages_left(settings, checkpoints[-1])
+    if stored["settings"]["data"] != settings.data.model_dump(mode="json"):
+        return  # the takeover names the settings that differ
+    for key, now in problems.items():
+        if (before := stored["facts"].get(key, now)) != now:
+            raise UserError(
+                f"{key} has changed since the run in {location} began: it had {before}, and has {now}. "
+                f"Restore the data, or go on from this model in a new run.dir, with train.start={location}."
+            )
