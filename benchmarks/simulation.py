@@ -118,9 +118,10 @@ class StandInLearners:
         return {}
 
 
-def simulate(engines: int, steps: int, codec: Codec, data: Datasets, folder: Path) -> dict[str, Any]:
+def simulate(engines: int, steps: int, staleness: int, codec: Codec, data: Datasets, folder: Path) -> dict[str, Any]:
     values = {"run": {"dir": str(folder), "tensorboard": False}, "model": {"name": MODEL}, "data": {"train": "none"}}
-    values["train"] = {"steps": steps + 9, "groups": GROUPS * engines, "group_size": GROUP_SIZE, "max_staleness": 1}
+    values["train"] = {"steps": steps + 9, "groups": GROUPS * engines, "group_size": GROUP_SIZE}
+    values["train"]["max_staleness"] = staleness
     values |= {"language": {"name": "trivial"}, "placement": {"engines": engines}}
     values["rollout"] = {"max_tokens": WORKLOAD.completion_tokens, "max_sequences": GROUPS * GROUP_SIZE}
     settings, language, learners = Settings.model_validate(values), Trivial(), StandInLearners(engines)
@@ -160,13 +161,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engines", type=int, nargs="+", default=[8, 32, 128, 256])
     parser.add_argument("--steps", type=int, default=4)
+    parser.add_argument("--staleness", type=int, default=1)
     given = parser.parse_args()
     logging.disable(logging.WARNING)  # each loss would be reported
     codec = Codec(model_folder(ModelSettings(name=MODEL)))
     data, results = Datasets(make_tasks(WORKLOAD, 16, lambda chat: len(codec.prompt_ids(chat))), (), (), {}), {}
     for engines in given.engines:
         with tempfile.TemporaryDirectory() as folder:
-            results[engines] = simulate(engines, given.steps, codec, data, Path(folder) / "run")
+            results[engines] = simulate(engines, given.steps, given.staleness, codec, data, Path(folder) / "run")
         print(f"simulated, {engines} engines: {results[engines]}", flush=True)
     print(json.dumps({"simulation": results}))
 
