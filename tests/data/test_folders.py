@@ -68,7 +68,15 @@ def test_a_folder_of_modules_gives_only_the_split_that_is_asked_for(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "names", [("training", "testing"), ("trainset", "testset"), ("train1", "test1"), ("TrainData", "TestData")]
+    "names",
+    [
+        ("training_data/train", "training_data/test"),
+        ("math_eval/train", "math_eval/test"),
+        ("training", "testing"),
+        ("trainset", "testset"),
+        ("train1", "test1"),
+        ("TrainData", "TestData"),
+    ],
 )
 def test_a_split_is_known_by_its_usual_spellings(tmp_path, names):
     assert trained_on(tmp_path, *names) == [names[0]]
@@ -79,12 +87,24 @@ def test_a_split_is_known_by_its_usual_spellings(tmp_path, names):
     [
         (("problems", "holdout", "eval"), {}, "has the splits eval, holdout"),
         (("train/a", "test/train_speed"), {}, "would mix test and train, as in test/train_speed.jsonl"),
+        (("train", "train_holdout"), {}, "would mix holdout and train"),
         (("hard/train", "hard/test"), {"split": "hard"}, "would mix test and train"),
     ],
 )
 def test_a_folder_that_would_put_held_out_files_into_training_is_refused(tmp_path, names, settings, message):
     with pytest.raises(UserError, match=message):
         trained_on(tmp_path, *names, **settings)
+
+
+def test_where_nothing_is_held_out_a_loose_spelling_is_a_topic(tmp_path):
+    names = ["TrainSpeeds", "algebra", "strength_training"]
+    assert trained_on(tmp_path, *names) == names
+
+
+def test_real_models_of_the_toolbox_take_their_specifications_comment(shared_data):
+    for name in ("CarTalkPuzzle__MC_2", "chang_roberts__MCChangRoberts"):
+        (task,) = load(shared_data / "tla_examples" / name, "tla")
+        assert len(task.prompt) > 200 and "@model" not in task.prompt
 
 
 def test_modules_with_splits_further_down_are_refused(tmp_path):
@@ -98,7 +118,7 @@ def test_what_is_left_unread_is_reported(tmp_path, caplog):
     write_modules(tmp_path, {"data/more.jsonl.gz": "", "specs/Counter.tla": COUNTER, "specs/models/Big.cfg": ""})
     write_jsonl(tmp_path / "specs/tasks.jsonl", [{"prompt": "A lock."}])
     (tmp_path / "data/linked").symlink_to(tmp_path / "specs")
-    assert trained_on(tmp_path / "data", "train", "train2", "extra") == ["train", "train2"]
+    assert trained_on(tmp_path / "data", "train", "train2", "test", "extra") == ["train", "train2"]
     assert [task.id for task in load(tmp_path / "specs", "tla")] == ["Counter"]
     unread = [record.args[1] for record in caplog.records if record.msg.startswith("Not read")]
     assert unread == ["linked", "more.jsonl.gz", "extra.jsonl", "tasks.jsonl", "models/Big.cfg"]

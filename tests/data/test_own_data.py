@@ -64,6 +64,8 @@ def test_an_error_names_the_file_the_line_and_the_cause(tmp_path, content, setti
         ("description;notes\nHas a size, id, name, input, output;x\n", "Has a size, id, name, input, output"),
         ('prompt;notes\nA lock;"It has\npc, id, input, output\nand more"\n', "A lock"),
         ('prompt,variables\nA lock,"input, output, id"\n', "A lock"),
+        ('prompt,"source (book, page)",type\nA lock,x,question\n', "A lock"),
+        ("prompt;Preis, netto;kind\nA lock;1;problem\n", "A lock"),
         ("Description,My tasks\nprompt,notes\nA lock,x\n", "A lock"),
     ],
 )
@@ -86,6 +88,7 @@ def test_a_json_object_is_a_wrapper_or_a_task_or_is_refused(tmp_path):
     assert prompts({"description": "My set", "mine": [{"prompt": "a"}]}) == ["a"]
     assert prompts({"description": "c", "authors": [{"born": 1}]}) == prompts([with_examples]) == ["c"]
     assert prompts(with_examples, with_examples) == ["c", "c"]
+    assert prompts({"data": tasks}, {"data": tasks}) == ["a", "b"] * 2
     for ambiguous in ({"description": "My set", "train": tasks, "test": tasks}, with_examples):
         with pytest.raises(UserError, match="cannot tell whether the tasks are in"):
             prompts(ambiguous)

@@ -18,7 +18,7 @@ NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8"
 TASK_COLUMNS = frozenset({"prompt", "question", "messages", "answer", "completion", "solution", "reference", "config"})
 """Unlike `id` or `description`, these do not turn up in a title row, or in an object that wraps the tasks."""
 LIST_NAMES = ("data", "tasks", "rows", "items", "records", "problems", "questions")
-SEPARATORS = "|\t;,"
+SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 30
 UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 BETWEEN_VALUES = re.compile(r"[\s,]*")
@@ -142,14 +142,14 @@ def _json_rows(path: Path, file: TextIO, expected: frozenset[str]) -> Iterator[R
             line += text.count("\n", at, getattr(error, "pos", at))
             problem = f"{_not_json(error)}, or {TOO_LONG}" if len(rest) > MAX_ROW_CHARS else _not_json(error)
             raise UserError(f"{path}, line {line}: {problem}.") from error
-        may_wrap = is_first and not opened and not text[end : end + 80].strip()
-        for item in _unwrapped(path, record, expected) if may_wrap else [record]:
+        is_alone = is_first and not text[end : end + 80].strip()
+        for item in [record] if opened else _unwrapped(path, record, expected, is_alone):
             yield _row(line, item)
         is_first = False
         line, at = line + text.count("\n", at, end), end
 
 
-def _unwrapped(path: Path, record: Any, expected: frozenset[str]) -> list[Any]:
+def _unwrapped(path: Path, record: Any, expected: frozenset[str], is_alone: bool) -> list[Any]:
     def has(names: frozenset[str], value: dict[str, Any]) -> bool:
         return not names.isdisjoint(map(column_name, value))
 
@@ -162,7 +162,7 @@ def _unwrapped(path: Path, record: Any, expected: frozenset[str]) -> list[Any]:
         if value and isinstance(value, list) and isinstance(value[0], dict)
         if has(expected, value[0]) or not could_be_task
     }
-    if not lists:
+    if not lists or (not is_alone and (could_be_task or len(lists) > 1)):
         return [record]
     (name, items), *others = lists.items()
     if others or (could_be_task and column_name(name) not in LIST_NAMES and not has(TASK_COLUMNS, items[0])):
@@ -175,25 +175,32 @@ def _unwrapped(path: Path, record: Any, expected: frozenset[str]) -> list[Any]:
 
 def _find_header(head: list[str], expected: Collection[str]) -> tuple[int, str]:
     """The first line and the separator that give the most expected names; with none, the first line of text."""
-    best, found, quotes = (False, -1, 0, 0), (len(head), ","), 0
+    best, found, quotes = (-1, 0, 0), (len(head), ","), 0
     for index, line in enumerate(head):
         is_in_cell, quotes = quotes % 2, quotes + line.count('"')
         if not line.strip(f' "\n{SEPARATORS}') or line.lower().startswith("sep="):
             continue
-        for separator in reversed(SEPARATORS):
+        has_header, separators = best[0] > 0, SEPARATORS
+        # Below a possible header, names in a quoted cell or between other separators are a task's text.
+        if has_header and is_in_cell:
+            continue
+        if has_header and best[2] > 1 and found[1] in line:
+            separators = found[1]
+        for separator in separators:
             cells = next(csv.reader([line[:4096]], delimiter=separator, skipinitialspace=True))
             names = list(filter(None, map(column_name, cells)))
             points = sum(2 * (name in expected) + (name in TASK_COLUMNS) for name in names)
-            # A list of names in a task's text shows itself by its quotes, or by the file's real separator.
-            is_plain = not is_in_cell and not any(other in cell for cell in cells for other in SEPARATORS)
-            if (score := (points > 0 and is_plain, points, -index, len(names))) > best:
+            if (score := (points, -index, len(names))) > best:
                 best, found = score, (index, separator)
     return found
 
 
-def _holds_rows(cell: str, width: int) -> bool:
+def _holds_rows(cell: str, column: int, width: int) -> bool:
     """Few programs quote a TSV cell, so a quote that begins a task's text may run on to one in a later row."""
-    return "\n" in cell and len(re.findall(r"\S\t(?=\S)", cell)) == cell.count("\n") * (width - 1) > 0
+    if "\n" not in cell or width < 2:
+        return False
+    tabs = [line.count("\t") for line in cell.split("\n")]
+    return tabs == [width - 1 - column, *[width - 1] * (len(tabs) - 2), column]
 
 
 def _csv_rows(path: Path, lines: Iterator[str], expected: Collection[str]) -> Iterator[Row | BadRow]:
@@ -211,7 +218,7 @@ def _csv_rows(path: Path, lines: Iterator[str], expected: Collection[str]) -> It
         for cells in reader:
             if any(cell.strip() for cell in cells[width:]):
                 yield BadRow(line, f"more cells than the header's {width}; put quotes around cells with {separator!r}")
-            elif separator == "\t" and any(_holds_rows(cell, width) for cell in cells):
+            elif separator == "\t" and any(_holds_rows(cell, column, width) for column, cell in enumerate(cells)):
                 yield BadRow(line, "a quote opens here and closes in a later row; save the file as CSV or JSONL")
             elif any(map(str.strip, cells)) and not all(map(str.__eq__, map(column_name, cells), header)):
                 yield Row(line, {name: cell for name, cell in zip(header, cells, strict=False) if name}, separator)

@@ -49,10 +49,9 @@ def report_unread(where: object, names: Sequence[str], why: str) -> None:
 def pick_files(names: Sequence[str], where: str, split: str | None, purpose: str | None) -> list[str]:
     """The data files of one split, told by a word such as `train` in their paths. Files without one are all taken."""
     names = visible(names)
-    words = {
-        name: set(map(_split_named, [*re.split(r"[\W_]+", name), *WORD_IN_NAME.findall(name)]))
-        for name in data_files(names)
-    }
+    words = {name: _words_in(PurePosixPath(name)) for name in data_files(names)}
+    if set[str]().union(*words.values()).isdisjoint({"validation", "test", *NOT_FOR_TRAINING}):
+        words = {name: _plain_words(name) for name in words}  # with nothing held out, `strength_training` is a topic
     if not words:
         raise UserError(f"{where} holds no {', '.join(SUFFIXES)} file.")
     packed = [name for name in names if name.lower().endswith(UNREADABLE_DATA)]
@@ -73,6 +72,19 @@ def split_folder(names: Sequence[str], where: str, split: str | None, purpose: s
     return "".join(picked)
 
 
+def _plain_words(text: str) -> set[str]:
+    return set(re.split(r"[\W_]+", text.lower()))
+
+
+def _words_in(path: PurePosixPath) -> set[str]:
+    """Above a file that names its split, only a plain name counts, so that `training_data/test.csv` is a test file."""
+    own, above = (
+        _plain_words(text) | set(map(_split_named, WORD_IN_NAME.findall(text)))
+        for text in (path.name, str(path.parent))
+    )
+    return own | (_plain_words(str(path.parent)) - NOT_FOR_TRAINING if own & SPELLINGS.keys() else above)
+
+
 def _split_named(word: str) -> str:
     return SPLIT_WORDS.get(word.lower(), word.lower())
 
@@ -83,14 +95,14 @@ def _of_split(words: dict[str, set[str]], where: str, split: str | None, purpose
     splits = sorted(known & set().union(*words.values()))
     if split is None and not splits:
         return []
-    wanted = _split_named(split or purpose or (splits[0] if len(splits) == 1 else ""))
-    picked = [name for name in words if wanted and wanted in words[name]]
+    wanted = (split or purpose or (splits[0] if len(splits) == 1 else "")).lower()
+    picked = [name for name in words if wanted and words[name] & {wanted, _split_named(wanted)}]
     if not splits and not picked:
         raise UserError(f"Nothing in {where} is named for the split {split!r}. Leave `split` out to take it all.")
     if not picked:
         raise UserError(f"{where} has the splits {', '.join(splits)}. Set `split` to one of them, or name a file.")
-    if len(mixed := sorted(SPELLINGS.keys() & set().union(*map(words.__getitem__, picked)))) > 1:
-        example = next(name for name in picked if words[name] & (set(mixed) - {wanted}))
+    if len(mixed := sorted(known & set().union(*map(words.__getitem__, picked)))) > 1:
+        example = next(name for name in picked if words[name] & (set(mixed) - {_split_named(wanted)}))
         raise UserError(
             f"{where}: the {wanted} split would mix {' and '.join(mixed)}, as in {example}. Rename or move it."
         )

@@ -22,6 +22,7 @@ VARIABLES = re.compile(rf"\bVARIABLES?\s+{NAMES}")
 COMMENTS = re.compile(r"(?:\s*+(?:\(\*.*?\*\)|\\\*[^\n]*))*", re.S)
 ERROR_TRACE = re.compile(r"_TTrace(_\d+)?$")
 """TLC writes such files beside a module that fails."""
+TOOLBOX_COMMENT = re.compile(r"\\\* [A-Z][^\n@]* @model.*")
 EXTENDS = re.compile(rf"\s*EXTENDS\s+{NAMES}")
 
 
@@ -70,10 +71,7 @@ def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
         used = needed(name, texts)
         named = config or files[name]
         described = descriptions.get(named.stem) or descriptions.get(name)
-        # A module without variables wraps a specification, or helps one.
-        specifications = [] if _variables(texts[name]) else filter(_variables, used.values())
-        comment = max(map(_opening_comment, [texts[name], *specifications]), key=len)
-        prompt = read_text(described) if described else comment
+        prompt = read_text(described) if described else _description(name, used)
         if not prompt:
             log.warning("%s has no description. Add an opening comment, or a file %s.md.", files[name], name)
             prompt = f"The module {name}."
@@ -86,6 +84,17 @@ def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
         }
         task_id = named.relative_to(base).with_suffix("").as_posix()
         yield files[name], Task(task_id, prompt, {key: value for key, value in fields.items() if value}, texts[name])
+
+
+def _description(name: str, modules: dict[str, str]) -> str:
+    """A module that only wraps a specification takes its comment. A helper's comment describes no specification."""
+    own, is_specification = _opening_comment(modules[name]), bool(_variables(modules[name]))
+    imported = [text for other, text in modules.items() if other != name]
+    specifications = list(filter(_variables, imported))
+    if own and (is_specification or not specifications):
+        return own
+    wrapped = specifications if specifications or is_specification else imported
+    return max([own, *map(_opening_comment, wrapped)], key=len)
 
 
 def _variables(text: str) -> list[str]:
@@ -108,6 +117,7 @@ def _opening_comment(text: str) -> str:
     if extends := EXTENDS.match(body):
         body = body[extends.end() :]
     comments = COMMENTS.match(body)[0]  # type: ignore[index]
+    comments = TOOLBOX_COMMENT.sub("", comments)
     words = re.sub(r"\(\*++\)?|(?<!\*)\*++\)|\\\*+|^[ \t]*\*++", "", comments.strip() or above, flags=re.M)
     # A PlusCal algorithm is the answer, not the question.
     return " ".join(re.split(r"--(?:fair\s+)?algorithm", words)[0].split())
