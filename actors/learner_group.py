@@ -125,9 +125,9 @@ class LearnerGroup:
         return len(self._ranks)
 
     def could_grow(self, plan: Plan, nodes: Sequence[Node]) -> bool:
-        """Whether a new group would have more ranks: more are planned, or a node has come for one that was left out."""
-        has_new_room = any(plan.learner.fits(node) for node in nodes if node.id not in self._tried_nodes)
-        return plan.learner.count > (self.size if has_new_room else self._plan.learner.count)
+        """Whether more ranks are planned than it has, and a node has come that could hold one."""
+        new_nodes = [node for node in nodes if node.id not in self._tried_nodes]
+        return plan.learner.count > self.size and any(map(plan.learner.fits, new_nodes))
 
     def _start(self) -> None:
         """Takes as many of the planned ranks as the cluster has room for."""

@@ -15,7 +15,7 @@ from actors.fleet import RolloutFleet
 from actors.learner_group import FileReferences, LearnerGroup, fetch_files
 from actors.verifiers import RayVerifierPool
 from cluster.nodes import live_nodes
-from cluster.placement import Plan, grown_plan
+from cluster.placement import Node, Plan, grown_plan
 from cluster.spot import SpotWatchers
 from jobs.codec import Codec
 from jobs.fleet_sampler import FleetSampler
@@ -61,7 +61,7 @@ class Progress:
 @dataclass
 class Session:
     settings: Settings
-    plan: Plan
+    first_plan: Plan
     language: Language
     codec: Codec
     data: Datasets
@@ -73,12 +73,23 @@ class Session:
     retired_nodes: set[str] = field(default_factory=set)
     learner_restarts: int = 0
     terminated: bool = False
+    plan: Plan = field(init=False)
+    """The first, with as many more actors as the cluster had room for at the last look."""
     learners: LearnerGroup = field(init=False)
     progress: Progress = field(init=False)
     _settled: dict[str, Any] = field(init=False)
     _saved: dict[str, Any] | None = field(init=False, default=None)
     _weight_files: FileReferences | None = field(init=False, default=None)
     _failed_broadcasts: int = field(init=False, default=0)
+
+    def __post_init__(self) -> None:
+        self.plan = self.first_plan
+
+    def replan(self) -> list[Node]:
+        """Returns the nodes that it planned for."""
+        nodes = live_nodes(self.retired_nodes)
+        self.plan = grown_plan(self.first_plan, self.settings, nodes)
+        return nodes
 
     def chat(self, task: Task) -> list[Message]:
         return build_chat(self.language, task, self.data.examples[: self.settings.data.shots])
@@ -175,8 +186,7 @@ class Session:
 
     def use_new_nodes(self) -> None:
         """Call it between steps. The fleet adds its engines by itself, at any time."""
-        nodes = live_nodes(self.retired_nodes)
-        self.plan = grown_plan(self.plan, self.settings, nodes)
+        nodes = self.replan()
         self.verifiers.grow(self.plan.verifier.count)
         if self.learners.could_grow(self.plan, nodes):
             self.checkpoint()

@@ -60,6 +60,7 @@ class Trainer:
                 start = settings.start_of(name)
                 if learners is None or start == "base":
                     stack.close()
+                    session.replan()
                     group = LearnerGroup(
                         settings, session.plan, self._prefix, session.retired_nodes, session.while_learner_starts
                     )
