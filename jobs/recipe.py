@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from verigrad.data.rows import read_text
 from verigrad.errors import UserError
-from verigrad.languages import language_class
+from verigrad.languages import language_class, load_language
 from verigrad.languages.base import Language
 from verigrad.settings import Settings
 
@@ -120,9 +120,8 @@ def validated(model: type[BaseModel], values: Mapping[str, Any], prefix: str = "
 
 
 def named_language(name: str, options: dict[str, Any]) -> Language:
-    kind = language_class(name)
-    validated(kind.Options, options, "language.options.")
-    return kind(**options)
+    validated(language_class(name).Options, options, "language.options.")
+    return load_language(name, **options)
 
 
 def language_of(settings: Settings) -> Language:

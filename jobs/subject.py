@@ -15,12 +15,12 @@ from cluster.local import prepare_to_join
 from jobs.console import require_training_packages
 from jobs.recipe import named_language, validated, with_overrides
 from jobs.saved_model import SavedModel, find_model
+from verigrad.data.sources import TaskSource, load_training_tasks
 from verigrad.endpoint import Endpoint
 from verigrad.errors import UserError
-from verigrad.evaluation.chat import Sampler
+from verigrad.evaluation.chat import Sampler, pick_examples
 from verigrad.languages.base import Language
 from verigrad.records import Task
-from verigrad.settings import Settings
 from verigrad.storage.layout import EXAMPLES
 
 ALWAYS_SETTABLE = ("language.options.*",)
@@ -76,9 +76,8 @@ class Subject:
         try:
             return [Task(**task) for task in json.loads(run.store.read(EXAMPLES))[:shots]]
         except FileNotFoundError:  # runs of 0.1.0 have none stored
-            from jobs.training.datasets import load_datasets
-
-            return load_datasets(validated(Settings, run.settings), language).examples[:shots]
+            source = validated(TaskSource, run.settings["data"]["sft"] or run.settings["data"]["train"])
+            return pick_examples(load_training_tasks(source, language)[0], shots)
 
     @contextmanager
     def sampler(self, max_tokens: int, engines: int | None = None) -> Iterator[Sampler]:

@@ -28,7 +28,8 @@ def require_continuable(location: str, settings: Settings, problems: dict[str, s
     if not (checkpoints := complete_checkpoints(store)) or not (stored := read_run_file(store)):
         return
     with suppress(Damaged):
-        stages_left(settings, checkpoints[-1])
+        if "sft" not in stages_left(settings, checkpoints[-1]):  # a mended answer may give one more task a solution
+            problems = {key: digest for key, digest in problems.items() if key != "data.sft"}
     if stored["settings"]["data"] != settings.data.model_dump(mode="json"):
         return  # the takeover names the settings that differ
     for key, now in problems.items():

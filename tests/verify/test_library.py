@@ -65,7 +65,8 @@ def test_an_answer_that_training_would_refuse_as_ambiguous_is_a_bad_row(tmp_path
 @pytest.mark.parametrize(
     ("module", "source", "message"),
     [
-        ("bare", "class Mine(Language):\n    name = 'mine'", "lacks `statuses` and `messages` and `start_checker`"),
+        ("bare", "class Mine(Language):\n    name = 'mine'", "lacks `messages` and `start_checker`"),
+        ("nameless", "class Mine(Language):\n    messages = start_checker = print", "lacks `name` and `statuses`"),
         ("unclosed", "class Mine(", r"SyntaxError.*unclosed.py, line 2"),
         ("misspelt", "class Mine(Langauge): ...", r"NameError.*misspelt.py, line 2"),
     ],

@@ -31,13 +31,16 @@ def language_class(name: str) -> type[Language]:
         raise UserError(f"Cannot load the language {name!r}: {type(error).__name__}: {error}{place}") from error
     if not (isinstance(found, type) and issubclass(found, Language)):
         raise UserError(f"{name} is not a subclass of verigrad.languages.base.Language.")
-    lacking = [member for member in ("name", "statuses") if not getattr(found, member, None)]
-    if lacking := lacking + sorted(found.__abstractmethods__):
-        raise UserError(
-            f"{name} lacks {' and '.join(f'`{member}`' for member in lacking)}, which every language needs."
-        )
+    _require_none_lacking(name, sorted(found.__abstractmethods__))
     return found
 
 
-def load_language(name: str, **options: Any) -> Language:
-    return language_class(name)(**options)
+def load_language(name: str, /, **options: Any) -> Language:
+    language = language_class(name)(**options)
+    _require_none_lacking(name, [member for member in ("name", "statuses") if not getattr(language, member, None)])
+    return language
+
+
+def _require_none_lacking(name: str, members: list[str]) -> None:
+    if members:
+        raise UserError(f"{name} lacks `{'` and `'.join(members)}`, which every language needs.")
