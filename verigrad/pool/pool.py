@@ -21,6 +21,8 @@ ATTEMPTS = 3
 MAX_LOSSES = 5
 MAX_BATCH = 64
 HEARTBEAT_SECONDS = 1.0
+MAX_HEARTBEATS_PER_SECOND = 32
+"""Of all idle workers together. A thousand threads that each woke every second would starve a busy driver."""
 STOP_SECONDS = 90.0
 
 
@@ -130,12 +132,14 @@ class VerifierPool:
             while not self._closed.is_set():
                 batch = []
                 if ready:
-                    held = batch = self._board.take(batch_size, len(self._ready), HEARTBEAT_SECONDS)
+                    pause = max(HEARTBEAT_SECONDS, self.workers / MAX_HEARTBEATS_PER_SECOND)
+                    held = batch = self._board.take(batch_size, len(self._ready), pause)
                     progressed = time.monotonic()
                 report = worker.exchange([(job.task, job.completion) for job in batch])
                 done, ready = len(report.outcomes), report.ready
                 finished, unstarted, held = held[:done], held[done + report.busy :], held[done : done + report.busy]
-                self._board.give_back(unstarted)
+                if unstarted:
+                    self._board.give_back(unstarted)
                 for job, outcome in zip(finished, report.outcomes, strict=True):
                     self._settle(job, outcome)
                 if batch:
