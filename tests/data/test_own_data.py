@@ -151,6 +151,8 @@ def test_objects_and_prefixes_on_s3(tmp_path, monkeypatch):
             server.client.put_object(Bucket=BUCKET, Key=key, Body=content)
         url = f"s3://{BUCKET}/sums"
         assert list(load(f"{url}/train.jsonl")) == list(load_training(url)[0]) == list(load(tmp_path / "train.jsonl"))
+        server.client.put_object(Bucket=BUCKET, Key="sums/training2.jsonl", Body=body)
+        assert len(load_training(url)[0]) == 2 * len(CLEAN)
         assert load(f"s3://{BUCKET}/specs/", "tla")[0].id == "Counter"
         with pytest.raises(UserError, match=f"^{url}/test.jsonl, line 2: not valid JSON"):
             load(url, split="test")

@@ -132,7 +132,8 @@ def _load_path(path: Path, source: TaskSource, language: Language, purpose: Purp
             return _load_path(path / part, source.model_copy(update={"split": None}), language, purpose)
         splits.report_unread(source.source, splits.data_files(names), "its modules are the tasks; or name that file")
         return Loaded(read_tla_folder(path, names, language))
-    names = splits.pick_files(names, source.source, source.split, purpose)
+    copied = splits.data_files(names) if source.source.startswith("s3://") else []  # picked as they were copied
+    names = copied or splits.pick_files(names, source.source, source.split, purpose)
     return _load_files([path / name for name in names], source, language, purpose)
 
 
