@@ -21,7 +21,7 @@ from ray.exceptions import RayError
 from actors.common import LearnerLost, Weights, actor_options, keeping_apart, last_line, raise_if_users
 from actors.engines.base import Request
 from actors.rollout import RolloutEngine
-from actors.scheduling import QUIET_SECONDS
+from actors.scheduling import QUIET_SECONDS, start_actor
 from cluster.nodes import live_nodes
 from cluster.placement import Plan, grown_plan
 from verigrad.errors import UserError
@@ -285,7 +285,7 @@ class RolloutFleet:
             if reserves_nothing:
                 taken = {member.node_id for member in self._members.values() if member.node_id}
                 options |= keeping_apart(self._retired, taken) | {"scheduling_strategy": self._plan.strategy}
-            actor = RolloutEngine.options(**options).remote(name, self._settings, self._plan)  # type: ignore[attr-defined]
+            actor = await asyncio.to_thread(start_actor, RolloutEngine, options, name, self._settings, self._plan)
             member = self._members[slot] = Member(actor)
             if reserves_nothing:
                 with suppress(RayError):  # its next call fails too

@@ -11,7 +11,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from actors.common import LearnerLost, actor_options, last_line, raise_if_users
-from actors.scheduling import POLL_SECONDS, QUIET_SECONDS, gather, listening_socket
+from actors.scheduling import POLL_SECONDS, QUIET_SECONDS, gather, listening_socket, start_actor
 from cluster.nodes import live_nodes
 from cluster.placement import Node, Plan
 from learners.batches import Unit, split_batch
@@ -103,7 +103,7 @@ class LearnerGroup:
         for rank in range(plan.learner.count):
             name = f"{prefix}learner-{rank}"
             options = actor_options(plan.learner, name, avoided_nodes) | {"scheduling_strategy": plan.strategy}
-            self._ranks.append(LearnerRank.options(**options).remote(name))  # type: ignore[attr-defined]
+            self._ranks.append(start_actor(LearnerRank, options, name))
         self.nodes: set[str] = set()
         self._tried_nodes: set[str] = set()
         self._parameter_names: set[str] = set()
