@@ -26,9 +26,9 @@ def start_actor(kind: Any, options: dict[str, Any], *arguments: Any) -> Any:
         try:
             return kind.options(**options).remote(*arguments)
         except ActorAlreadyExistsError:
-            if time.monotonic() > deadline:
-                raise
             time.sleep(POLL_SECONDS)
+            if time.monotonic() > deadline or not ray.is_initialized():  # a call now would start a new cluster
+                raise
 
 
 def gather(calls: list[ray.ObjectRef], timeout: float, meanwhile: Callable[[], None] = lambda: None) -> list[Any]:

@@ -18,6 +18,11 @@ def test_a_replacement_waits_for_its_name_until_a_deadline(monkeypatch):
 
     kind = SimpleNamespace(options=lambda name: SimpleNamespace(remote=remote))
     monkeypatch.setattr(scheduling, "POLL_SECONDS", 0)
+    monkeypatch.setattr(scheduling.ray, "is_initialized", lambda: False)
+    with pytest.raises(ActorAlreadyExistsError):
+        scheduling.start_actor(kind, {"name": "engine"}, "started")
+    refusals.clear()
+    monkeypatch.setattr(scheduling.ray, "is_initialized", lambda: True)
     assert scheduling.start_actor(kind, {"name": "engine"}, "started") == "started"
     refusals.clear()
     monkeypatch.setattr(scheduling, "NAME_SECONDS", -1)
