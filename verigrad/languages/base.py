@@ -74,6 +74,29 @@ class Language(ABC):
     def validate(self, task: Task) -> None:  # noqa: B027
         """Raise UserError if the task lacks what the checker needs. Starts no process."""
 
+    def unchecked(self, task: Task) -> str | None:
+        """Why no verdict on this task can show it solved, with the ways out. Starts no process.
+
+        Training refuses such a task, and evaluation leaves it out of pass@k.
+        """
+        return None
+
+    def accepts(self, verdict: Verdict) -> bool:
+        """Whether the checker has nothing left to object to, even if the task is `unchecked`."""
+        return verdict.passed
+
+    def cheats(self, task: Task) -> dict[str, str]:
+        """Completions that a script could write without doing the task, by name, for `verigrad audit`."""
+        return {}
+
+    def failed_attempt(self, task: Task) -> str | None:
+        """An honest completion with one mistake. The audit requires that doing nothing earns no more."""
+        return None
+
+    def blind_answer(self, task: Task) -> str | None:
+        """Under a rule with a known hole, a script's completion. Evaluation prints its score beside the model's."""
+        return None
+
     def reward(self, task: Task, completion: str, verdict: Verdict) -> float | None:
         """The training reward: the verdict's, plus any terms for format and length."""
         return verdict.reward
