@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from tests.data.helpers import load, load_training
 from verigrad.data import word_problems
-from verigrad.data.programs import Operation, from_worked_solution, parse_term, write_solution
+from verigrad.data.programs import formula_of, from_formula, from_worked_solution, write_solution
 from verigrad.errors import UserError
 from verigrad.languages import load_language
+from verigrad.languages.programs.formula import Operation, parse_term
 from verigrad.languages.programs.template import follows_template, parse, render
 from verigrad.pool import VerifierPool
 
@@ -41,6 +42,14 @@ def test_a_derived_program_links_its_steps():
         parse(from_worked_solution("lisp", question, working, "72")).code
         == "(defun solve () (let* ((a (/ 48 2))) (+ 48 a)))"
     )
+    assert formula_of(question, working) == formula_of(question, working + "\n#### 72") == "48 + 48 / 2"
+    assert formula_of(question, working + "\n#### 73") is None
+
+
+def test_a_program_is_derived_only_from_a_formula_that_explains_the_answer():
+    question = "Each pack costs 76 dollars, less 25."
+    assert parse(from_formula("lisp", question, "( 76.0 - 25.0 )", "51")).code == "(defun solve () (- 76 25))"
+    assert [from_formula("lisp", question, formula, "51") for formula in ("76 + 25", "76 - 20 - 5", "x")] == [None] * 3
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from zlib import crc32
 
-from verigrad.data.programs import parse_term, values_of, write_solution
+from verigrad.data.programs import write_solution
 from verigrad.errors import UserError
+from verigrad.languages.programs.formula import parse_term, value_of
 from verigrad.records import Task
 
 SIZES = {"train": 4000, "validation": 128, "test": 256}
@@ -153,16 +154,16 @@ def _draw(task_id: str, template: Template, rng: random.Random, split: str, lang
         formula = re.sub("[a-d]", r"{\g<0>}", template.formula).format(**numbers)
         if SPLIT_BY_HASH[crc32(formula.encode()) % len(SPLIT_BY_HASH)] != split:
             continue
-        steps = [parse_term(formula)]
-        (answer,) = values_of(steps)
+        term = parse_term(formula)
+        answer = value_of(term)
         if not _is_telling(answer, drawn):
             continue
         p, q = rng.sample(PEOPLE, 2)
         question = rng.choice(template.wordings).format(**numbers, p=p, q=q, t=rng.choice(THINGS))
         if question not in seen:
             seen.add(question)
-            solution = write_solution(language, template.reasoning, steps)
-            return Task(task_id, question, {"question": question, "answer": str(answer)}, solution)
+            solution = write_solution(language, template.reasoning, [term])
+            return Task(task_id, question, {"question": question, "answer": str(answer), "formula": formula}, solution)
     raise UserError(f"word-problems ran out of different {split} problems. Lower `limit`, or allow more `families`.")
 
 
