@@ -53,9 +53,10 @@ def test_a_dry_run_downloads_nothing(tmp_path):
 def test_the_pins_match_the_published_files(shared_data):
     origins = {split.origin for source in catalog.BUILT_IN.values() for split in source.splits.values() if split.origin}
     folders = {"openai": "gsm8k", "apple": "gsm_symbolic", "LUC-AI4FM": "tla_prove", "yxc-cyber": "none"}
+    folders["arkilpatel"] = "svamp"
     copies = {origin: find_copy(origin, shared_data / folders[origin.commit.split("/")[0]]) for origin in origins}
     unchanged = {o: path for o, path in copies.items() if path and not path.stem.endswith((".rebuilt", ".filtered"))}
-    assert len(unchanged) == 7
+    assert len(unchanged) == 10
     assert all(blob_id(path) == origin.blob for origin, path in unchanged.items())
 
 
@@ -103,6 +104,7 @@ def test_the_tla_prover_sets(shared_data, name, split, count):
     tasks = load(name, "tla", split=split, path=str(shared_data / "tla_prove"))
     assert len({task.id for task in tasks}) == len(tasks) == count
     assert all(task.prompt and "MODULE" in task.solution for task in tasks)
+    assert all("MODULE" in task.fields["reference"] for task in tasks)
     assert {task.broken is not None for task in tasks} == {name == "tla-prove-repair"}
 
 

@@ -1,7 +1,8 @@
 """The built-in task sources, and where their files come from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import Any
 
 ARITHMETIC = ("prolog", "lisp")
 GSM8K_TRAINING_ROWS = 7173
@@ -41,10 +42,14 @@ class BuiltIn:
     splits: dict[str, Split]
     generator: str | None = None
     """A module with `generate(split, families=, count=)` and `FAMILIES`."""
-    benchmark: Origin | None = None
-    """Problems that are kept out of training on this source, whatever the recipe says."""
+    adapter: str | None = None
+    """A module with `adapt(row, split)`, which gives a published row the usual columns, or None to leave it out."""
+    benchmark: str | None = None
+    """The source whose test split is kept out of training on this one, whatever the recipe says."""
     answers: Origin | None = None
     """Where the answers are, for a source that has only questions and programs."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """As in a recipe."""
     required: tuple[str, ...] = ()
     """The origin has rows with nothing in these columns, which are left out."""
     sorted_by_template: bool = False
@@ -54,6 +59,7 @@ class BuiltIn:
 _GSM8K = "openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c"
 _SYMBOLIC = "apple/ml-gsm-symbolic/b6a1625025fc857300203bac9f617e5d8ec99f65"
 _PROPER = "yxc-cyber/ProPer/e07329b43271b5954ed43dbabb0214c1d4859e22"
+_SVAMP = "arkilpatel/SVAMP/689d7ccac74b9983a2ac7cc3b264f441b99e7c53"
 _TLA_PROVE = "LUC-AI4FM/TLA-Prove/9724cefff01df57b6472930169b6d61d941af839"
 _TLA_PROVE_REPAIR = "LUC-AI4FM/TLA-Prove/187ca0adfbdae6dba58b7b3fd280a80ee88b40b5"
 _TLA_PROVE_CREDIT = "The TLA-Prover authors, LUC-AI4FM/TLA-Prove. Apache-2.0"
@@ -63,6 +69,9 @@ GSM8K_TRAIN = Origin(_GSM8K, "grade_school_math/data/train.jsonl", "7d97154b91ae
 GSM8K_TEST = Origin(_GSM8K, "grade_school_math/data/test.jsonl", "e4c2ff4942b9a78bd74f04141224c11e28d12dc9")
 TLA_BENCHMARK = Origin(
     _TLA_PROVE, "data/processed/diamond_eval_holdout.jsonl", "f38d8f9a2bbc1db0f1f9e68115dc524dfbe0cf48"
+)
+TLA_DIAMOND = Origin(
+    _TLA_PROVE, "outputs/diamond_gen/diamond_generated.jsonl", "de609ea64281399a42781b8e926e79c09a507ae1"
 )
 TLA_BENCHMARK_MODULES = """
     AdaptiveMutex AdmissionControl AlternatingBit AndersonMutex AravindMutex ArenaAllocator Arp AtomicCommit
@@ -82,9 +91,9 @@ def _symbolic(name: str, blob: str) -> Split:
     return Split(Origin(_SYMBOLIC, f"generated_data/{name}.jsonl", blob), evaluate_only=True)
 
 
-def _tla_prove(about: str, required: tuple[str, ...] = (), **origins: Origin) -> BuiltIn:
-    splits = {name: Split(origin) for name, origin in origins.items()}
-    return BuiltIn(about, _TLA_PROVE_CREDIT, ("tla",), splits, benchmark=TLA_BENCHMARK, required=required)
+def _tla_prove(about: str, train: Origin, validation: Origin | None = None, **rest: Any) -> BuiltIn:
+    splits = {"train": Split(train)} | ({"validation": Split(validation)} if validation else {})
+    return BuiltIn(about, _TLA_PROVE_CREDIT, ("tla",), splits, benchmark="tla-prove-benchmark", **rest)
 
 
 BUILT_IN = {
@@ -95,8 +104,17 @@ BUILT_IN = {
         _GENERATED,
         generator="verigrad.data.tla_families",
     ),
+    "tla-exact": BuiltIn(
+        "TLA-Prover's references, with descriptions that determine them",
+        f"References: {_TLA_PROVE_CREDIT}. Model-written descriptions: {_OURS}",
+        ("tla",),
+        {"train": Split(TLA_DIAMOND), "test": Split(TLA_BENCHMARK, evaluate_only=True)},
+        adapter="verigrad.data.tla_exact",
+        benchmark="tla-prove-benchmark",
+    ),
     "tla-prove-sft": _tla_prove(
         "The TLA-Prover SFT corpus",
+        columns={"reference": "messages"},
         train=Origin(
             _TLA_PROVE,
             "data/processed/diamond_sft_v3.jsonl",
@@ -104,12 +122,7 @@ BUILT_IN = {
             ("diamond_sft_v3.rebuilt.jsonl",),
         ),
     ),
-    "tla-prove-diamond": _tla_prove(
-        "200 generated Diamond modules, the benchmark's among them",
-        train=Origin(
-            _TLA_PROVE, "outputs/diamond_gen/diamond_generated.jsonl", "de609ea64281399a42781b8e926e79c09a507ae1"
-        ),
-    ),
+    "tla-prove-diamond": _tla_prove("200 generated Diamond modules, the benchmark's among them", train=TLA_DIAMOND),
     "tla-prove-ralph": _tla_prove(
         "Later TLA-Prover prompts with references",
         train=Origin(
@@ -157,7 +170,7 @@ BUILT_IN = {
             "validation": Split(GSM8K_TRAIN, start=GSM8K_TRAINING_ROWS),
             "test": Split(GSM8K_TEST, evaluate_only=True),
         },
-        benchmark=GSM8K_TEST,
+        benchmark="gsm8k",
     ),
     "gsm8k-prolog": BuiltIn(
         "GSM8K training problems with Prolog programs",
@@ -169,7 +182,7 @@ BUILT_IN = {
                 stop=GSM8K_TRAINING_ROWS,
             )
         },
-        benchmark=GSM8K_TEST,
+        benchmark="gsm8k",
         answers=GSM8K_TRAIN,
     ),
     "gsm-symbolic": BuiltIn(
@@ -182,6 +195,26 @@ BUILT_IN = {
             "p2": _symbolic("GSM_p2", "afbac68f0a8d3ffc08b5e8dd7f5641de3dc1e40b"),
         },
         sorted_by_template=True,
+    ),
+    "mawps": BuiltIn(
+        "Word problems of one or two steps, with programs derived from their equations",
+        "Koncel-Kedziorski et al. 2016, as published in arkilpatel/SVAMP. MIT",
+        ARITHMETIC,
+        {
+            "train": Split(Origin(_SVAMP, "data/cv_mawps/fold0/train.csv", "f88c68144215255297e0b545008f183e1996635e")),
+            "validation": Split(
+                Origin(_SVAMP, "data/cv_mawps/fold0/dev.csv", "f97935058545bfd92c0e7c94758263df4eddaaa9")
+            ),
+        },
+        adapter="verigrad.data.mawps",
+        benchmark="svamp",
+    ),
+    "svamp": BuiltIn(
+        "Short word problems, varied so that their wording gives nothing away",
+        "Patel, Bhattamishra and Goyal 2021, arkilpatel/SVAMP. MIT",
+        ARITHMETIC,
+        {"test": Split(Origin(_SVAMP, "SVAMP.json", "aad093525105c6331581d7082250b9c22578271e"), evaluate_only=True)},
+        adapter="verigrad.data.svamp",
     ),
     "rosetta": BuiltIn(
         "20 programming tasks after Rosetta Code, judged by hidden queries",

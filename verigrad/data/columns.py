@@ -29,8 +29,8 @@ FIELDS: dict[str, dict[str, tuple[str, ...]]] = {
         "reference": ("reference", "repaired_spec", "spec"),
         "modules": ("modules", "aux_modules"),
     },
-    "prolog": {"answer": ("answer",), "queries": ("queries",)},
-    "lisp": {"answer": ("answer",)},
+    "prolog": {"answer": ("answer",), "formula": ("formula",), "queries": ("queries",)},
+    "lisp": {"answer": ("answer",), "formula": ("formula",)},
 }
 """The same for a built-in language's fields. Any other language gets all columns as fields."""
 POINT_GROUPED = re.compile(r"[^\d.,]*[1-9]\d{0,2}\.\d{3}\D*")
@@ -142,8 +142,8 @@ class TaskBuilder:
                 if name in values and not _is_blank(values[name]):
                     found[part] = values[name]
                     break
-        if "solution" in found:
-            found["solution"] = last_turn(found["solution"], "assistant")
+        for part in found.keys() & {"solution", "reference"}:
+            found[part] = last_turn(found[part], "assistant")
         instruction = values.get("instruction")
         is_alpaca = self.language in FIELDS and "prompt" not in self.mapped and isinstance(instruction, str)
         if is_alpaca and found.get("prompt", "") == values.get("input") and instruction != GSM8K_PROLOG_INSTRUCTION:

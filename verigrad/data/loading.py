@@ -37,7 +37,7 @@ KNOWN_FILES = {
 @dataclass(frozen=True)
 class Loaded:
     tasks: Sequence[Task]
-    benchmark: Origin | None = None
+    benchmark: str | None = None
     folder: Path | None = None
     """Where the user's own copy lies. None where the files came from their origin."""
 
@@ -58,10 +58,10 @@ def load(source: TaskSource, language: Language, purpose: Purpose | None) -> Loa
 
 def benchmark_of(loaded: Loaded, language: Language) -> tuple[Sequence[Task], list[str]]:
     """The problems that belong to a training set's benchmark, and a note if they could not all be had."""
-    if not (origin := loaded.benchmark):
+    if not loaded.benchmark or not (origin := BUILT_IN[loaded.benchmark].splits["test"].origin):
         return [], []
     if path := _companion(origin, loaded.folder):
-        return _table([path], language, {}, origin.name.partition(".")[0]), []
+        return load(TaskSource(source=loaded.benchmark, path=str(path)), language, "test").tasks, []
     advice = f"Put {origin.name} beside the data to compare their text."
     if origin == catalog.TLA_BENCHMARK:
         names = [Task(name) for name in catalog.TLA_BENCHMARK_MODULES.split()]
@@ -99,10 +99,25 @@ def _load_built_in(source: TaskSource, built_in: BuiltIn, language: Language, pu
         folder = given if (given := Path(source.path).expanduser()).is_dir() else given.parent
     answers = _companion(built_in.answers, folder) if built_in.answers else None
     stem = f"{source.source}-{'train' if split.start else name}"
-    tasks = _table([path], language, {}, stem, built_in.required, answers)
+    if built_in.adapter:
+        return Loaded(_adapted(path, language, stem, built_in.adapter, name), built_in.benchmark, folder)
+    tasks = _table([path], language, built_in.columns, stem, built_in.required, answers)
     if split.start or split.stop:
         tasks = tasks[split.start : split.stop]
     return Loaded(tasks, built_in.benchmark, folder)
+
+
+def _adapted(path: Path, language: Language, stem: str, adapter: str, split: str) -> list[Task]:
+    adapt, builder, tasks = importlib.import_module(adapter).adapt, TaskBuilder(language.name, {}), []
+    for position, row in enumerate(read_rows(path), 1):
+        try:
+            if isinstance(row, BadRow):
+                raise UserError(f"{path}, line {row.line}: {row.problem}.")
+            if values := adapt(row.values, split):
+                tasks.append(builder.build(values, f"{stem}-{position}"))
+        except (LookupError, ValueError, SyntaxError) as error:
+            raise UserError(f"{path}, line {row.line}: this is no row of {stem}. Check `path`.") from error
+    return list(with_unique_ids(tasks))
 
 
 def _load_own(source: TaskSource, language: Language, purpose: Purpose | None) -> Loaded:
@@ -142,14 +157,14 @@ def _load_files(paths: list[Path], source: TaskSource, language: Language, purpo
     return Loaded(_table(paths, language, source.columns), next(filter(None, benchmarks), None), paths[0].parent)
 
 
-def _admit_to_training(path: Path) -> Origin | None:
+def _admit_to_training(path: Path) -> str | None:
     """Knows a published file by its contents or columns. Refuses it if it is a test set, or gives its benchmark."""
     columns = {name for row in islice(read_rows(path), 100) if isinstance(row, Row) for name in row.values}
     source, split = KNOWN_FILES.get(files.blob_id(path), (None, None))
     if (split and split.evaluate_only) or columns >= catalog.GSM_SYMBOLIC_COLUMNS:
         raise evaluate_only(path)
     if any(columns >= known for known in catalog.TLA_PROVE_COLUMNS):
-        return catalog.TLA_BENCHMARK
+        return "tla-prove-benchmark"
     return source.benchmark if source else None
 
 
