@@ -9,6 +9,8 @@ from rich.console import Console
 
 from verigrad.errors import UserError
 
+PACKAGES = ("actors", "cluster", "jobs", "verigrad")
+
 
 class _Printer(logging.Handler):
     """Prints above the progress bar."""
@@ -22,9 +24,9 @@ class _Printer(logging.Handler):
         self._console.print(self.format(record), style=style, markup=False, highlight=False, soft_wrap=True)
 
 
-def start_console() -> Console:
-    console = Console(width=None if sys.stdout.isatty() else 120)
-    for package in ("actors", "cluster", "jobs", "verigrad"):
+def start_console(stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, width=None if sys.stdout.isatty() else 120)
+    for package in PACKAGES:
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)
         logger.handlers, logger.propagate = [_Printer(console)], False

@@ -4,6 +4,9 @@ import difflib
 import types
 import typing
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from verigrad.data.rows import read_text
 from verigrad.errors import UserError
 from verigrad.languages import language_class, load_language
 from verigrad.languages.base import Language
+from verigrad.nested import flatten, overlaid
 from verigrad.settings import Settings
 
 SHIPPED = Path(__file__).parent / "recipes"
@@ -58,7 +62,8 @@ def _parse(text: str, where: object) -> Any:
         raise UserError(f"{where}{line} is not valid YAML: {getattr(error, 'problem', None) or error}") from error
 
 
-def _read(path: Path, depth: int = 0) -> dict[str, Any]:
+def _read(path: Path, depth: int = 0) -> list[tuple[Path, dict[str, Any]]]:
+    """The values of the file, after those of the files that it extends."""
     if path.stat().st_size > MAX_RECIPE_BYTES:
         raise UserError(f"{path} is over {MAX_RECIPE_BYTES // 2**20} MiB, which is too large for a recipe.")
     if depth > MAX_EXTENDS:
@@ -67,27 +72,21 @@ def _read(path: Path, depth: int = 0) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise UserError(f"{path} must hold settings, as `key: value` lines.")
     parent = values.pop("extends", None)
-    return _merged(_read(_find(str(parent), path.parent), depth + 1), values) if parent else values
+    return [*(_read(_find(str(parent), path.parent), depth + 1) if parent else ()), (path, values)]
 
 
-def _merged(under: Any, over: Any) -> Any:
-    if isinstance(under, str) and isinstance(over, dict):
-        under = {"source": under}  # the long form of a task source
-    if not (isinstance(under, dict) and isinstance(over, dict)) or "source" in over:
-        return over
-    return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+def _override(override: str) -> dict[str, Any]:
+    key, equals, text = override.partition("=")
+    if not equals or not key:
+        raise UserError(f"{override!r} is no override. Write it as key=value, such as train.steps=20.")
+    value: Any = text if key == "run.dir" else _parse(text, key)
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return dict(value)
 
 
 def with_overrides(values: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
-    for override in overrides:
-        key, equals, text = override.partition("=")
-        if not equals or not key:
-            raise UserError(f"{override!r} is no override. Write it as key=value, such as train.steps=20.")
-        value = text if key == "run.dir" else _parse(text, key)
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        values = _merged(values, value)
-    return values
+    return reduce(overlaid, map(_override, overrides), values)
 
 
 def _field_names(model: Any, path: Sequence[object]) -> list[str]:
@@ -128,18 +127,59 @@ def language_of(settings: Settings) -> Language:
     return named_language(settings.language.name, settings.language.options)
 
 
+def resolved(settings: Settings) -> dict[str, Any]:
+    """As a run stores them: with every default filled in, the language's too."""
+    options = validated(language_class(settings.language.name).Options, settings.language.options, "language.options.")
+    values = settings.model_dump(mode="json")
+    values["language"]["options"] = options.model_dump(mode="json", by_alias=True, round_trip=True)
+    return values
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a command asks for: the part that comes with Verigrad, and the user's own on top of it."""
+
+    shipped: str
+    """The shipped recipe that it is or extends. Empty if there is none."""
+    shipped_values: dict[str, Any]
+    own: list[dict[str, Any]]
+    """The user's files, then each override."""
+
+    @property
+    def given(self) -> set[str]:
+        """The dotted keys that the user sets. To name a task source is to set all of it."""
+        return {key.removesuffix(".source") for layer in self.own for key in flatten(layer)}
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        return {"recipe": self.shipped, "given": sorted(self.given)}
+
+    def values(self, kept: dict[str, Any] | None = None) -> dict[str, Any]:
+        """`kept` replaces defaults and the shipped recipe's values, but not the user's."""
+        return reduce(overlaid, [kept or {}, *self.own], self.shipped_values)
+
+    def settings(self, kept: dict[str, Any] | None = None) -> Settings:
+        """Checks all that can be checked without the network or an actor."""
+        settings: Settings = validated(Settings, self.values(kept))
+        if not settings.stages:
+            raise UserError("Nothing to train: set train.steps, sft.steps or dpo.steps above 0.")
+        language = language_of(settings)
+        for name in ("train", "sft", "validation", "test"):
+            if source := getattr(settings.data, name):
+                try:
+                    source.check(language, "train" if name == "sft" else name)
+                except UserError as error:
+                    raise UserError(f"data.{name}: {error}") from None
+        return settings
+
+
+def read_recipe(recipe: str, overrides: Sequence[str] = ()) -> Recipe:
+    files = _read(_find(recipe))
+    shipped = list(takewhile(lambda file: file[0].parent == SHIPPED, files))
+    values = reduce(overlaid, (values for _, values in shipped), {"run": {"dir": f"runs/{files[-1][0].stem}"}})
+    own = [values for _, values in files[len(shipped) :]]
+    return Recipe(shipped[-1][0].stem if shipped else "", values, [*own, *map(_override, overrides)])
+
+
 def load_recipe(recipe: str, overrides: Sequence[str] = ()) -> Settings:
-    """Checks all that can be checked without the network or an actor."""
-    path = _find(recipe)
-    values = _merged({"run": {"dir": f"runs/{path.stem}"}}, _read(path))
-    settings: Settings = validated(Settings, with_overrides(values, overrides))
-    if not settings.stages:
-        raise UserError("Nothing to train: set train.steps, sft.steps or dpo.steps above 0.")
-    language = language_of(settings)
-    for name in ("train", "sft", "validation", "test"):
-        if source := getattr(settings.data, name):
-            try:
-                source.check(language, "train" if name == "sft" else name)
-            except UserError as error:
-                raise UserError(f"data.{name}: {error}") from None
-    return settings
+    return read_recipe(recipe, overrides).settings()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from verigrad.errors import UserError
-from verigrad.storage.layout import flatten
+from verigrad.nested import flatten
 from verigrad.storage.logs import REWRITE_BYTES_PER_S
 from verigrad.storage.run import Run
 from verigrad.storage.store import FolderStore

@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -5,12 +6,22 @@ import pytest
 from hypothesis import settings
 
 from cluster.local import LOOPBACK_ENVIRONMENT, local_cluster
+from jobs.console import PACKAGES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ.update(LOOPBACK_ENVIRONMENT)
+
+
+@pytest.fixture(autouse=True)
+def _logs_reach_pytest():
+    """A command that ran in this process has taken them for its console."""
+    yield
+    for logger in map(logging.getLogger, PACKAGES):
+        logger.setLevel(logging.NOTSET)
+        logger.handlers, logger.propagate = [], True
 
 
 @pytest.fixture(scope="session")

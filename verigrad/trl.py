@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from verigrad.data.rows import column_name
+from verigrad.errors import UserError
 from verigrad.records import FAULT
 from verigrad.verify import Verifier, completion_text
 
@@ -15,6 +16,7 @@ class RewardFunction(Verifier):
     """Pays what Verigrad's own training pays: the verdict's reward with the language's format and length terms.
 
     The data set's columns give the task. A checker's fault gives None, which TRL does not score.
+    A task whose meaning cannot be checked raises UserError.
     """
 
     def __init__(self, language: str, *, workers: int | None = None, **options: Any) -> None:
@@ -33,6 +35,8 @@ class RewardFunction(Verifier):
         columns["prompt"] = prompts
         rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
         tasks = [self.task(row, str(row.get("id", "task"))) for row in rows]
+        if reason := next(filter(None, map(self.language.unchecked, tasks)), None):
+            raise UserError(f"A task cannot be trained on, since its meaning cannot be checked. {reason}")
         texts = [completion_text(completion) for completion in completions]
         verdicts = self.pool.map(zip(tasks, texts, strict=True))
         reviewed = self.language.review(list(zip(tasks, verdicts, strict=True)), self._memory)

@@ -19,9 +19,12 @@ def train(
 ) -> None:
     """Run a recipe's stages: SFT, DPO and GRPO. The same command again resumes the run."""
     from jobs.console import require_training_packages, start_console
-    from jobs.recipe import language_of, load_recipe
+    from jobs.inheritance import settings_to_train
+    from jobs.recipe import language_of, read_recipe
 
-    settings = load_recipe(recipe, overrides or ())
+    console = start_console(stderr=dry_run)
+    asked = read_recipe(recipe, overrides or ())
+    settings = settings_to_train(asked, offline=dry_run)
     if context.obj not in (None, name := language_of(settings).name):
         raise UserError(f"This script trains {context.obj}, but {recipe} is for {name}. Use `verigrad train {recipe}`.")
     require_training_packages()
@@ -32,7 +35,7 @@ def train(
         return _describe(settings)
     from jobs.training import job
 
-    return job.train(settings, start_console())
+    return job.train(settings, asked.origin, console)
 
 
 def _describe(settings: "Settings") -> None:
@@ -41,11 +44,14 @@ def _describe(settings: "Settings") -> None:
     from cluster.local import joined, known_address
     from cluster.nodes import live_nodes
     from cluster.placement import plan_placement
+    from jobs.recipe import language_of, resolved
+    from jobs.training.datasets import check_data_at_hand
 
+    check_data_at_hand(settings, language_of(settings))
     address = known_address()
     with joined(address) if address else nullcontext():
         plan = plan_placement(settings, live_nodes())
-    print(yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False))
+    print(yaml.safe_dump(resolved(settings), sort_keys=False))
     print(f"Stages: {', '.join(f'{name} from {settings.start_of(name)}' for name in settings.stages)}")
     print(plan.describe())
     for shortfall in plan.shortfalls:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from verigrad.data.files import downloaded_path
 from verigrad.data.similarity import fingerprint
 from verigrad.data.sources import TaskSource, load_tasks, load_training_tasks
 from verigrad.data.table import Selection
@@ -62,4 +63,38 @@ def load_datasets(settings: Settings, language: Language) -> Datasets:
         solved = Selection(candidates, [index for index, task in enumerate(candidates) if task.solution])
         if not solved:
             raise UserError(f"No task of {data.sft or data.train} has a solution. Name some that do, in data.sft.")
-    return Datasets(train, solved, pick_examples(solved, shots), held_out)
+    if settings.train.validate_every:
+        _require_some_checked(held_out["validation"], language, "validation")
+    return Datasets(_to_sample(train, settings, language), solved, pick_examples(solved, shots), held_out)
+
+
+def check_data_at_hand(settings: Settings, language: Language) -> None:
+    """For a dry run, which downloads nothing."""
+    source = settings.data.train
+    if built_in := source.built_in:
+        needed = filter(None, (built_in.splits[source.split_name("train")].origin, built_in.answers))
+        is_at_hand = bool(source.path) or all(downloaded_path(origin).exists() for origin in needed)
+    else:
+        is_at_hand = "://" not in source.source
+    if is_at_hand and _samples(settings):
+        _to_sample(load_tasks(source, language, "train"), settings, language)
+
+
+def _samples(settings: Settings) -> bool:
+    return bool(settings.train.steps or settings.dpo.steps)
+
+
+def _to_sample(tasks: Sequence[Task], settings: Settings, language: Language) -> Sequence[Task]:
+    """A reward on a task whose meaning cannot be checked would pay for not doing it. SFT may still imitate one."""
+    checked = Selection(tasks, [index for index, task in enumerate(tasks) if not language.unchecked(task)])
+    if _samples(settings) and len(checked) < len(tasks):
+        _require_some_checked(tasks, language, "train")
+        reason = next(filter(None, map(language.unchecked, tasks)))
+        count = f"{len(tasks) - len(checked):,} of {len(tasks):,}"
+        log.warning("%s tasks are left out of GRPO and DPO, since their meaning cannot be checked. %s", count, reason)
+    return checked
+
+
+def _require_some_checked(tasks: Sequence[Task], language: Language, name: str) -> None:
+    if all(map(language.unchecked, tasks)):
+        raise UserError(f"data.{name}: the meaning of none of its tasks can be checked. {language.unchecked(tasks[0])}")

@@ -9,7 +9,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from rich.console import Console
 
 from actors.fleet import RolloutFleet
@@ -19,7 +18,8 @@ from cluster.nodes import live_nodes
 from cluster.placement import GIB, Plan, least_memory_bytes, plan_placement
 from cluster.spot import SpotWatchers
 from jobs.codec import Codec
-from jobs.recipe import language_of
+from jobs.inheritance import run_location
+from jobs.recipe import language_of, resolved
 from jobs.training.datasets import load_datasets
 from jobs.training.journal import Journal
 from jobs.training.resuming import require_continuable, stages_left
@@ -34,16 +34,6 @@ from verigrad.storage.layout import EXAMPLES
 from verigrad.storage.run import Run, RunReader
 
 log = logging.getLogger(__name__)
-
-
-def run_location(given: str) -> str:
-    """Ray deletes a job's working folder, so a relative path must not land in it."""
-    if "://" in given:
-        return given
-    in_ray_job_folder = "working_dir_files" in Path.cwd().parts
-    return str(
-        (platformdirs.user_data_path("verigrad") if in_ray_job_folder else Path.cwd()) / Path(given).expanduser()
-    )
 
 
 def fitting_plan(settings: Settings, *, trains: bool = True) -> Plan:
@@ -68,7 +58,7 @@ def fitting_plan(settings: Settings, *, trains: bool = True) -> Plan:
     return plan
 
 
-def train(settings: Settings, console: Console) -> None:
+def train(settings: Settings, origin: dict[str, Any], console: Console) -> None:
     language = language_of(settings)
     versions = language.prepare()
     data = load_datasets(settings, language)
@@ -84,8 +74,8 @@ def train(settings: Settings, console: Console) -> None:
 
     with any_cluster(), ExitStack() as stack:
         plan = fitting_plan(settings)
-        stored = settings.model_dump(mode="json")
-        run = stack.enter_context(Run.take_over(location, stored, is_fixed, settings.run.keep_checkpoints))
+        keep = settings.run.keep_checkpoints
+        run = stack.enter_context(Run.take_over(location, resolved(settings), is_fixed, keep, origin=origin))
         checkpoint = run.restore()
         if stages_left(settings, checkpoint):
             run.record(versions | problems)

@@ -132,7 +132,7 @@ def test_contradicting_settings_are_refused_by_name_without_fencing_the_owner(ur
     ("key", "content", "complaint"),
     [
         ("thesis.tex", b"mine", "not empty"),
-        ("run.json", b'{"format": 2}', "Upgrade Verigrad"),
+        ("run.json", b'{"format": 99}', "Upgrade Verigrad"),
         ("run.json", b"[]", "not Verigrad's"),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from jobs.cli import main, run_job
-from jobs.recipe import SHIPPED, load_recipe, shipped_recipes
+from jobs.recipe import SHIPPED, load_recipe, resolved, shipped_recipes
 from scripts import settings_page
 from verigrad.errors import UserError
 from verigrad.settings import Settings
@@ -28,7 +28,7 @@ def dry_run(monkeypatch, capsys, tmp_path):
 def test_every_shipped_recipe_passes_a_dry_run(dry_run, recipe, tmp_path):
     code, printed = dry_run(recipe)
     assert code == 0
-    assert Settings.model_validate(yaml.safe_load(printed.out.partition("Stages:")[0])) == load_recipe(recipe)
+    assert resolved(Settings(**yaml.safe_load(printed.out.partition("Stages:")[0]))) == resolved(load_recipe(recipe))
     assert "Placement:" in printed.out
     assert not (tmp_path / "runs").exists()
 

@@ -12,10 +12,10 @@ from typing import Any
 
 import jinja2
 
+from verigrad.nested import flatten
 from verigrad.report import charts
 from verigrad.report.charts import Chart, Point, Series, is_number
 from verigrad.report.samples import Survey, survey
-from verigrad.storage.layout import flatten
 from verigrad.storage.logs import Row
 from verigrad.storage.reader import RunReader
 

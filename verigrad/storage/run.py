@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from verigrad.errors import UserError
+from verigrad.nested import covers, flatten
 from verigrad.storage import checkpoints, layout
 from verigrad.storage.checkpoints import Checkpoint
 from verigrad.storage.fence import DRIVERS, STAGING, Fence, Fenced
@@ -38,8 +39,12 @@ class Run:
         fixed: Callable[[str], bool],
         keep: int = 2,
         patience: float = PATIENCE_S,
+        origin: dict[str, Any] | None = None,
     ) -> Self:
-        """Create or resume the run. `fixed` says which dotted settings must not change; `keep` counts checkpoints."""
+        """Create or resume the run. `fixed` says which dotted settings must not change; `keep` counts checkpoints.
+
+        `origin` names the shipped `recipe` under the settings, and the dotted keys `given` on top of it.
+        """
         if keep < 1:
             raise UserError(f"A run must keep at least one checkpoint, not {keep}.")
         store = open_store(dir, patience)
@@ -48,18 +53,20 @@ class Run:
         fence = Fence(store)
         facts = _require_resumable(store, settings, fixed)  # Again: the last owner could write until now.
         store.abort_uploads(layout.CHECKPOINTS)
-        run = cls(fence, settings, facts, keep)
+        run = cls(fence, settings, origin or {"recipe": None, "given": []}, facts, keep)
         run.record({})
         return run
 
-    def __init__(self, fence: Fence, settings: dict[str, Any], facts: dict[str, Any], keep: int) -> None:
+    def __init__(
+        self, fence: Fence, settings: dict[str, Any], origin: dict[str, Any], facts: dict[str, Any], keep: int
+    ) -> None:
         self.url = fence.store.url
         self.token = fence.token
         """Names this driver among all that have owned the run."""
         self.id = fence.run_id
         """Names the run, the same for each of its drivers."""
         self.settings = settings
-        self._fence, self._facts, self._keep = fence, facts, keep
+        self._fence, self._origin, self._facts, self._keep = fence, origin, facts, keep
         self._log_thread = ThreadPoolExecutor(1, "run-logs")
         self._checkpoint_thread = ThreadPoolExecutor(1, "run-checkpoints")
         self._logging: Future[None] = self._log_thread.submit(lambda: None)
@@ -92,7 +99,7 @@ class Run:
             if self._facts.get(name, value) != value:
                 log.warning("The run's %s was %s, and is now %s.", name, self._facts[name], value)
             self._facts[name] = value
-        content = {"format": layout.FORMAT, "settings": self.settings, "facts": self._facts}
+        content = {"format": layout.FORMAT, "settings": self.settings, "origin": self._origin, "facts": self._facts}
         self._fence.put(layout.RUN_FILE, json.dumps(content, indent=1).encode())
 
     def restore(self) -> Checkpoint | None:
@@ -207,15 +214,24 @@ def _require_resumable(store: Store, settings: dict[str, Any], fixed: Callable[[
                 "Set run.dir to a new or empty folder."
             )
         return {}
-    old, new = layout.flatten(stored["settings"]), layout.flatten(settings)
+    require_no_contradiction(store.url, stored["settings"], settings, fixed)
+    return stored["facts"]
+
+
+def require_no_contradiction(
+    url: str, stored: dict[str, Any], settings: dict[str, Any], fixed: Callable[[str], bool]
+) -> None:
+    """A setting that only one side has came or went with a release. A source's `columns` are data, not settings."""
+    old, new = flatten(stored), flatten(settings)
     conflicts = [
         f"  {key}: the run has {json.dumps(old.get(key))}, and you gave {json.dumps(new.get(key))}"
         for key in sorted(old | new)
-        if old.get(key) != new.get(key) and fixed(key)
+        if old.get(key) != new.get(key)
+        and fixed(key)
+        and (".columns." in key or (covers(old, key) and covers(new, key)))
     ]
     if conflicts:
         raise UserError(
-            f"These settings contradict the run in {store.url}:\n" + "\n".join(conflicts) + "\n"
+            f"These settings contradict the run in {url}:\n" + "\n".join(conflicts) + "\n"
             "Resume it with its own values, or set run.dir to a new folder."
         )
-    return stored["facts"]

@@ -1,0 +1,55 @@
+"""Brings the run.json of an older format up to date as it is read. Checkpoints and logs have not changed.
+
+The values here describe past releases, so they never follow the product's defaults.
+"""
+
+from typing import Any
+
+from verigrad.nested import flatten, overlaid
+
+_COMMON_1 = {"system_prompt": None, "prompt_template": "{request}"}
+_TLA_1 = _COMMON_1 | {
+    "timeout": 10.0,
+    "rewards": {"silver": 0.1, "gold": 0.4, "diamond": 1.0},
+    "jar": None,
+    "max_mutants": 20,
+    "all_mutants": False,
+    "heap_mb": 1024,
+}
+_PROLOG_1 = _COMMON_1 | {
+    "timeout": 5.0,
+    "memory_mb": 512,
+    "interpreter": None,
+    "tolerance": 1e-6,
+    "rewards": {"hardcoded": -1.0, "wrong": -1.0, "error": -0.5, "timeout": -0.1, "no_output": -0.1, "correct": 1.0},
+    "tag_reward": 0.125,
+    "template_reward": 0.5,
+    "query_in_code_reward": -0.5,
+    "length_reward": 0.0,
+    "reasoning_words": [90, 130],
+}
+_LISP_1 = _PROLOG_1 | {"tolerance": 1e-5}
+_OPTIONS_1: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(("tla", "verigrad.languages.tla:tla"), _TLA_1),
+    **dict.fromkeys(("prolog", "verigrad.languages.prolog:prolog"), _PROLOG_1),
+    **dict.fromkeys(("lisp", "verigrad.languages.lisp:lisp"), _LISP_1),
+}
+"""The options under which each built-in language pays as it did by default in format 1."""
+
+
+def _from_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 held only the language options that were given, and did not say where any setting came from."""
+    settings = content["settings"]
+    origin = {"recipe": None, "given": list(flatten(settings))}
+    if defaults := _OPTIONS_1.get(settings.get("language", {}).get("name", "").lower()):
+        settings = overlaid(settings, {"language": {"options": overlaid(defaults, settings["language"]["options"])}})
+    return content | {"format": 2, "settings": settings, "origin": origin}
+
+
+_STEPS = {1: _from_1}
+
+
+def migrated(content: dict[str, Any]) -> dict[str, Any]:
+    while step := _STEPS.get(content["format"]):
+        content = step(content)
+    return content
