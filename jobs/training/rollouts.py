@@ -1,10 +1,9 @@
 """Keeps groups moving from the curriculum through the engines to the verifiers, and hands out finished ones."""
 
 import asyncio
-import math
 from collections import Counter
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from actors.engines.base import Request
 from jobs.fleet_sampler import seed_of
@@ -12,16 +11,18 @@ from jobs.training.curriculum import Curriculum, Draw
 from jobs.training.session import Session
 from learners.objectives import has_signal
 from verigrad.errors import UserError
-from verigrad.pool.worker import CannotCheck
 from verigrad.records import FAULT, Group, Task, Verdict
+from verigrad.scoring import (
+    MAX_DROPS_IN_A_STEP,
+    Dropped,
+    as_it_fails_now,
+    checks_before_repair,
+    dropping_a_bad_task,
+    score,
+)
 from verigrad.settings import SamplingSettings
 
-MAX_DROPS_IN_A_STEP = 1000
 LONG_PROMPT = "prompt over data.max_prompt_tokens"
-
-
-class Dropped(Exception):
-    """Why a task cannot be trained on."""
 
 
 @dataclass(frozen=True)
@@ -94,13 +95,10 @@ class Rollouts:
 
     def _score(self, groups: list[Group]) -> None:
         language, memory = self._session.language, self._session.progress.review_memory
-        owned = [(group.task, sample) for group in groups for sample in group.samples]
-        reviewed = language.review([(task, sample.verdict) for task, sample in owned if sample.verdict], memory)
-        for (task, sample), verdict in zip(owned, reviewed, strict=True):
-            sample.verdict = verdict
-            sample.reward = None if verdict.status == FAULT else language.reward(task, sample.text, verdict)
-            if not math.isfinite(sample.reward or 0):
-                raise UserError(f"{type(language).__name__}.reward gave {sample.reward} on {task.id}. Make it finite.")
+        checked = [(group.task, each.text, each.verdict) for group in groups for each in group.samples if each.verdict]
+        samples = [sample for group in groups for sample in group.samples]
+        for sample, scored in zip(samples, score(language, checked, memory), strict=True):
+            sample.verdict, sample.reward = scored
 
     def _launch(self) -> None:
         session, draw = self._session, self._curriculum.draw()
@@ -110,7 +108,7 @@ class Rollouts:
     async def _fly(self, task: Task, seed: int) -> Group:
         session, rollout = self._session, self._session.settings.rollout
         if task.broken is not None:
-            task = await self._as_it_fails_now(task, task.broken)
+            task = as_it_fails_now(session.language, task, await self._check(*checks_before_repair(task)))
         prompt_ids = session.prompt_ids(task)
         if len(prompt_ids) > session.settings.data.max_prompt_tokens:
             raise Dropped(LONG_PROMPT)
@@ -124,25 +122,11 @@ class Rollouts:
             sample.verdict = verdict
         return Group(task, prompt_ids, samples)
 
-    async def _as_it_fails_now(self, task: Task, broken: str) -> Task:
-        """A repair task with the checker's own message, since a stored label may be out of date."""
-        fresh = replace(task, broken=None, feedback=None)
-        before, *after = await self._check(fresh, [broken, *filter(None, [task.solution])])
-        if before.passed:
-            raise Dropped("not broken")
-        if before.status == FAULT or any(each.status == self._session.language.statuses[0] for each in after):
-            raise Dropped("not checkable: the checker rejects its own fix")
-        return replace(task, feedback=before.message)
-
     async def _check(self, task: Task, completions: list[str]) -> list[Verdict]:
         pool = self._session.verifiers
         pending = await asyncio.to_thread(lambda: [pool.submit(task, completion) for completion in completions])
-        try:
+        with dropping_a_bad_task():
             return await asyncio.gather(*(asyncio.shield(asyncio.wrap_future(future)) for future in pending))
-        except CannotCheck:
-            raise
-        except UserError as error:
-            raise Dropped(f"not checkable: {error}") from error
 
 
 def require_usable_tasks(dropped: list[tuple[Draw, str]]) -> None:
