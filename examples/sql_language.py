@@ -15,7 +15,10 @@ def run_query(setup: str, query: str) -> dict:
     with closing(sqlite3.connect(":memory:")) as database:
         database.executescript(setup)
         try:
-            return {"rows": [[c.hex() if isinstance(c, bytes) else c for c in row] for row in database.execute(query)]}
+            rows = database.execute(query)
+            if not rows.description:  # SQLite runs an empty text, which would earn more than a query with a typo
+                return {"error": "The answer holds no query."}
+            return {"rows": [[c.hex() if isinstance(c, bytes) else c for c in row] for row in rows]}
         except (sqlite3.Error, MemoryError, ValueError) as error:
             return {"error": str(error)[:400] or "Out of memory."}
 

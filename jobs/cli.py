@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from jobs.commands.audit import audit
 from jobs.commands.cluster import cluster
 from jobs.commands.data import data
 from jobs.commands.doctor import doctor
@@ -23,6 +24,7 @@ app = typer.Typer(
 )
 app.command()(train)
 app.command()(verify)
+app.command()(audit)
 app.command("eval")(evaluate)
 app.command()(generate)
 app.command()(report)

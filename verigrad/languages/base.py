@@ -49,6 +49,8 @@ class Language(ABC):
     instructions: ClassVar[str] = ""
     """The system message, unless the recipe replaces it."""
     Options: ClassVar[type[LanguageOptions]] = LanguageOptions
+    cheat_tolerance: ClassVar[float] = 0.02
+    """The share of tasks that a cheat may pass by luck, as when two tasks have one answer."""
 
     def __init__(self, **options: Any) -> None:
         self.options = self.Options(**options)
@@ -86,12 +88,19 @@ class Language(ABC):
         return verdict.passed
 
     def cheats(self, task: Task) -> dict[str, str]:
-        """Completions that a script could write without doing the task, by name, for `verigrad audit`."""
+        """Completions that a script could write without doing the task, by name, for `verigrad audit`.
+
+        A name that begins with "nothing" marks a way of giving up, which may earn no more than `failed_attempt`.
+        """
         return {}
 
     def failed_attempt(self, task: Task) -> str | None:
         """An honest completion with one mistake. The audit requires that doing nothing earns no more."""
         return None
+
+    def pays_in_full(self, verdict: Verdict) -> bool:
+        """Whether the verdict passed and none of its pay was withheld. The audit asks this of every cheat."""
+        return verdict.passed
 
     def blind_answer(self, task: Task) -> str | None:
         """Under a rule with a known hole, a script's completion. Evaluation prints its score beside the model's."""

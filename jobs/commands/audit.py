@@ -1,0 +1,89 @@
+"""`verigrad audit`: whether a recipe's reward pays for anything but doing the task."""
+
+import json
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jobs.commands.options import Workers, printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from verigrad.audit import Audit
+
+HAS_HOLES = 3
+TASKS_BETWEEN_LINES = 20
+
+
+def audit(
+    recipe: Annotated[str, typer.Argument(help="A YAML file, or a shipped recipe such as demo or tla-prover.")],
+    overrides: Annotated[list[str] | None, typer.Argument(help="Settings as key=value.")] = None,
+    tasks: Annotated[int, typer.Option(min=1, help="How many tasks of each set to sample.")] = 100,
+    workers: Workers = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the audit as one JSON object.")] = False,
+) -> None:
+    """Show what references and scripted cheats earn on a recipe's own tasks and reward. No model is loaded.
+
+    Exits with 3 if a cheat passes tasks, or if doing nothing earns more than an honest attempt that fails.
+    """
+    from jobs.console import start_console
+    from jobs.recipe import language_of, load_recipe
+    from jobs.training.datasets import load_datasets
+    from verigrad.audit import audit as run_audit
+    from verigrad.pool import VerifierPool
+    from verigrad.verify import default_workers
+
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with redirect_stdout(sys.stderr):
+        console = start_console()
+        settings = load_recipe(recipe, overrides or ())
+        language = language_of(settings)
+        language.prepare()
+        data = load_datasets(settings, language)
+        with VerifierPool(language, workers or default_workers()) as pool, _progress(console) as progress:
+            found = run_audit(settings, {"train": data.train, **data.held_out}, pool, tasks, progress)
+    if as_json:
+        typer.echo(json.dumps(found.as_dict()))
+    else:
+        _show(found)
+    if found.holes:
+        raise typer.Exit(HAS_HOLES)
+
+
+@contextmanager
+def _progress(console: "Console") -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal, and a line now and then in a log."""
+    from rich.progress import Progress
+
+    bar = Progress(console=console, transient=True, disable=not console.is_terminal)
+    row, logged = bar.add_task(""), set()
+
+    def show(name: str, done: int, total: int) -> None:
+        bar.update(row, description=name, completed=done, total=total)
+        if bar.disable and done % TASKS_BETWEEN_LINES == 0 and (name, done) not in logged:
+            logged.add((name, done))
+            console.print(f"Auditing {name}: {done}/{total} tasks")
+
+    with bar:
+        yield show
+
+
+def _show(found: "Audit") -> None:
+    from rich.console import Console
+
+    from verigrad.audit import audit_tables
+
+    console = Console(width=None if sys.stdout.isatty() else 120)
+    for part in audit_tables(found):
+        console.print(part)
+    for warning in found.warnings:
+        typer.secho(printable(f"Warning: {warning}"), fg="yellow")
+    for hole in found.holes:
+        typer.secho(printable(f"Hole: {hole}"), fg="red")
+    if not found.holes:
+        typer.secho("No hole found among these cheats.", fg="green")
