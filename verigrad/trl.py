@@ -32,7 +32,7 @@ class RewardFunction(Verifier):
         **keywords: Any,
     ) -> list[float | None]:
         columns = {column_name(name): cells for name, cells in keywords.items() if name not in NOT_COLUMNS}
-        columns["prompt"] = prompts
+        columns["prompt"] = columns.get("question", prompts)  # TRL's prompts hold the instructions too
         rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
         tasks = [self.task(row, str(row.get("id", "task"))) for row in rows]
         if reason := next(filter(None, map(self.language.unchecked, tasks)), None):

@@ -14,8 +14,9 @@ from typing import IO, Any, Self
 
 from pydantic import ValidationError
 
-from verigrad.data.columns import FIELDS, TaskBuilder, last_turn
-from verigrad.data.rows import BadRow, Row, column_name, read_rows
+from verigrad.data.chats import reply_in
+from verigrad.data.columns import Columns, TaskBuilder
+from verigrad.data.rows import BadRow, Row, read_rows, row_of
 from verigrad.errors import UserError
 from verigrad.languages import load_language
 from verigrad.languages.base import Language
@@ -25,7 +26,6 @@ from verigrad.records import Task, Verdict
 log = logging.getLogger(__name__)
 
 BAD_ROW = "bad_row"
-NO_PROMPT = "\0"
 MAX_WORKERS = 256
 READ_AHEAD_ROWS = 8192
 READ_AHEAD_CHARS = 64 * 2**20
@@ -78,21 +78,22 @@ class Verifier:
             problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise UserError(f"Bad option for {language}: {problems}.") from error
         self.language.prepare()
-        self._tasks = TaskBuilder(self.language.name, {})
+        self._builder = TaskBuilder(self.language.name, {}, checking=True)
         self.pool = VerifierPool(self.language, workers, queue_size=READ_AHEAD_ROWS)
 
     def check(self, completion: str, **columns: Any) -> Verdict:
         """One completion, with its task's columns as keywords. Raises UserError if the task is bad."""
         return self.pool.submit(self.task(columns), completion).result()
 
-    def rows(self, rows: Iterable[Mapping[str, Any]]) -> Iterator[Result]:
+    def rows(self, rows: Iterable[Mapping[str, Any]], columns: Columns | None = None) -> Iterator[Result]:
         """One result for each row of `id`, `completion` and the task's columns, in order."""
-        named = ({column_name(name): value for name, value in row.items()} for row in rows)
-        return self._reviewed(self._checked(Row(number, values) for number, values in enumerate(named, 1)))
+        builder = TaskBuilder(self.language.name, columns or {}, checking=True)
+        return self._reviewed(self._checked(builder, (row_of(n, dict(row)) for n, row in enumerate(rows, 1))))
 
-    def file(self, path: str | Path) -> Iterator[Result]:
+    def file(self, path: str | Path, columns: Columns | None = None) -> Iterator[Result]:
         """The same for the rows of a JSONL, JSON, CSV or Parquet file."""
-        return self._reviewed(self._checked(read_rows(path)))
+        builder = TaskBuilder(self.language.name, columns or {}, checking=True)
+        return self._reviewed(self._checked(builder, read_rows(path, builder.expected)))
 
     def module(self, path: str | Path, config: str | Path | None = None) -> Result:
         """A TLA+ module of your own, with its sibling modules."""
@@ -103,17 +104,9 @@ class Verifier:
 
     def task(self, columns: Mapping[str, Any], task_id: str = "task") -> Task:
         """The task in these columns, under their usual names. Raises UserError if it is bad."""
-        values = {name: value for name, value in columns.items() if name not in ("id", "completion")}
-        if fields := FIELDS.get(self.language.name):
-            values = {name: values[name] for name in values.keys() & {"broken", *fields}}
-        if prompt := columns.get("question") or last_turn(columns.get("prompt"), "user"):
-            values["prompt"] = prompt
-        # Training needs a prompt and checking does not, so a stand-in gets a row without one past the builder.
-        task = self._tasks.build({"instruction": NO_PROMPT} | values, task_id)
-        kept = {name: value for name, value in task.fields.items() if value != NO_PROMPT}
-        task = replace(task, id=task_id, prompt="" if task.prompt == NO_PROMPT else task.prompt, fields=kept)
-        self.language.validate(task)
-        return task
+        if isinstance(row := row_of(1, dict(columns)), BadRow):
+            raise UserError(row.problem)
+        return self._task(self._builder, row, task_id)
 
     def close(self) -> None:
         self.pool.close()
@@ -124,28 +117,32 @@ class Verifier:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _submit(self, row: Row | BadRow) -> _Pending:
+    def _task(self, builder: TaskBuilder, row: Row, default_id: str) -> Task:
+        task = builder.read(row, default_id)
+        self.language.validate(task)
+        return task
+
+    def _submit(self, builder: TaskBuilder, row: Row | BadRow) -> _Pending:
         row_id: str | int = f"line-{row.line}"
         try:
             if isinstance(row, BadRow):
                 raise UserError(row.problem)
-            if (given := row.values.get("id")) not in (None, ""):
+            if (given := builder.first(row.values, "id")) is not None:
                 row_id = given if isinstance(given, int) else str(given)
-            completion = completion_text(row.values.get("completion"))
-            self._tasks.refuse_ambiguous_answer(row)
-            task = self.task(row.values, str(row_id))
+            completion = builder.completion(row.values)
+            task = self._task(builder, row, str(row_id))
         except UserError as error:
             refused: Future[Verdict] = Future()
             refused.set_exception(error.with_traceback(None))
             return _Pending(row_id, row.line, refused)
         return _Pending(row_id, row.line, self.pool.submit(task, completion), task, len(completion) + len(repr(task)))
 
-    def _checked(self, rows: Iterable[Row | BadRow]) -> Iterator[Result]:
+    def _checked(self, builder: TaskBuilder, rows: Iterable[Row | BadRow]) -> Iterator[Result]:
         window: deque[_Pending] = deque()
         chars = 0
         try:
             for row in rows:
-                window.append(self._submit(row))
+                window.append(self._submit(builder, row))
                 chars += window[-1].chars
                 while window and (
                     window[0].future.done() or len(window) >= READ_AHEAD_ROWS or chars > READ_AHEAD_CHARS
@@ -158,6 +155,7 @@ class Verifier:
             yield from map(_Pending.result, window)
             raise
         yield from map(_Pending.result, window)
+        builder.require_mapped_columns()
 
     def _reviewed(self, results: Iterator[Result]) -> Iterator[Result]:
         """A language that compares tasks gets all rows with a prompt at once, so that their order cannot matter.
@@ -212,9 +210,9 @@ class _Spool(Sequence[Any]):
 
 def completion_text(completion: Any) -> str:
     """Text as it is, or the assistant's last turn in a chat."""
-    text = last_turn(completion, "assistant")
+    text = completion if isinstance(completion, str) else reply_in(completion)
     if not isinstance(text, str):
-        raise UserError("the `completion` is missing or is not text; put what to check in a column of that name")
+        raise UserError("the `completion` is missing or is not text")
     return text
 
 

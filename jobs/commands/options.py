@@ -28,7 +28,10 @@ LanguageName = Annotated[
 ]
 Split = Annotated[str | None, typer.Option(help="Which part of the source.")]
 LocalCopy = Annotated[str | None, typer.Option(help="A local copy of a built-in source.")]
-Columns = Annotated[list[str] | None, typer.Option("--column", help="PART=COLUMN, such as prompt=Problem. Repeatable.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", help="PART=COLUMN, such as prompt=Body+Question or answer=result.value. Repeatable."),
+]
 Limit = Annotated[int | None, typer.Option(min=1, help="Take at most this many tasks.")]
 Workers = Annotated[
     int | None, typer.Option(min=1, max=256, help="Checkers to run at once. By default one a core, up to 8.")
@@ -38,6 +41,10 @@ Workers = Annotated[
 def pairs(values: list[str] | None, option: str, example: str) -> dict[str, str]:
     if not all("=" in value for value in values or ()):
         raise UserError(f"Write each {option} with an equals sign, such as {example}.")
+    names = [value.partition("=")[0] for value in values or ()]
+    if twice := [name for name in names if names.count(name) > 1]:
+        hint = " For a prompt of two columns, write prompt=A+B." if twice[0] == "prompt" else ""
+        raise UserError(f"{option} gives {twice[0]} twice. Leave one out.{hint}")
     return dict(value.split("=", 1) for value in values or ())
 
 

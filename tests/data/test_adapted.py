@@ -37,6 +37,18 @@ def test_the_test_sets_cannot_be_trained_on(source):
         load_training(source, "tla" if "tla" in source else "lisp")
 
 
+def test_the_exact_splits_are_whole_and_apart(shared_data):
+    path = str(shared_data / "tla_prove")
+    test = load("tla-exact", "tla", "test", path=path)
+    train, _ = load_training("tla-exact", "tla", test, path=path)
+    assert sorted(task.id for task in test) == catalog.TLA_BENCHMARK_MODULES.split()
+    assert len(train) >= 165 and len(load("tla-exact:train", "tla", path=path)) == 170
+    for task in (*train, *test):
+        assert task.fields.keys() == {"reference"}
+        module, _, after = task.solution.partition("\n====")
+        assert ("CONSTANT" in module) == ("CONSTANTS" in after), task.id
+
+
 def test_svamp_has_the_whole_text_of_its_problems(shared_data):
     rows = json.loads((shared_data / "svamp" / "SVAMP.json").read_text())
     tasks = load("svamp", "lisp", path=str(shared_data / "svamp"))
@@ -73,6 +85,7 @@ def test_mawps_loses_svamp(shared_data):
     assert len(tasks) > 1500
     assert {example["detail"].partition("-")[0] for example in report.examples} == {"svamp"}
     assert not any(re.search(r"number\d| [.,?']", task.prompt) for task in tasks)
+    assert sum(bool(task.solution) for task in tasks) > 1400
     assert len(load("mawps", purpose="validation", path=path)) == 383
 
 

@@ -137,7 +137,7 @@ def test_the_prolog_corpus_gets_its_answers_and_reasoning_from_gsm8k(tmp_path):
     assert "answer" not in load(corpus)[0].fields
     write_jsonl(tmp_path / "train.jsonl", [{"question": question, "answer": "2+3=<<2+3=5>>5\n#### 5"}])
     (task,) = load("gsm8k-prolog", path=str(tmp_path))
-    assert task.fields == {"question": question, "answer": "5"}
+    assert task.fields == {"question": question, "answer": "5", "formula": "2 + 3"}
     assert (
         task.solution.split()
         == f"<reasoning> 2+3=5 </reasoning> <code> {program} </code> <query> solve(X). </query>".split()

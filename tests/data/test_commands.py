@@ -37,7 +37,7 @@ def test_list_and_show(tmp_path):
 
 
 def test_curate_keeps_each_right_solution_once_and_reports_the_rest(tmp_path):
-    solutions = [program("3 * 4"), program("3 + 4"), program("3+4"), program("5 + 6"), None, "no program"]
+    solutions = [program("3 * 4"), program("3 + 4"), program("3+4"), program("5 + 6"), None, program("nine")]
     rows = sums((3, 4), (3, 4), (3, 4), (5, 6), (1, 8), (2, 9))
     source = write_jsonl(tmp_path / "in.jsonl", [row | {"solution": s} for row, s in zip(rows, solutions, strict=True)])
     test = write_jsonl(tmp_path / "held.jsonl", sums((5, 6)))

@@ -95,11 +95,12 @@ def test_a_json_object_is_a_wrapper_or_a_task_or_is_refused(tmp_path):
 
 
 def test_chats_instructions_and_spreadsheet_lists(tmp_path):
-    chat = [{"role": role, "content": role.upper()} for role in ("system", "user", "assistant")]
+    chat = [{"role": role, "content": role.upper()} for role in ("system", "user")]
+    chat.append({"role": "assistant", "content": COUNTER})
     rows = [{"messages": chat}, {"instruction": "Model it.", "input": "N = 3", "variables": "x, y"}]
     rows.append({"prompt": chat[:2], "completion": chat[2:]})
     first, second, third = load(write_jsonl(tmp_path / "a.jsonl", rows), "tla")
-    assert (first.prompt, first.solution) == (third.prompt, third.solution) == ("USER", "ASSISTANT")
+    assert (first.prompt, first.solution) == (third.prompt, third.solution) == ("USER", COUNTER.strip())
     assert (second.prompt, second.fields) == ("Model it.\n\nN = 3", {"variables": ["x", "y"]})
 
 

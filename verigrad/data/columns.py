@@ -1,4 +1,4 @@
-"""Turns a row into a task: which column is what, and how its cells are read."""
+"""Turns a row into a task: which column is what. Training, evaluation and `verify` all read rows through it."""
 
 import json
 import re
@@ -8,11 +8,17 @@ from fractions import Fraction
 from typing import Any
 
 from verigrad.data.catalog import ARITHMETIC, GSM8K_PROLOG_INSTRUCTION, GSM_SYMBOLIC_COLUMNS
-from verigrad.data.programs import from_worked_solution, in_template
+from verigrad.data.cells import MISSING, cell, is_blank, structure_of, text_of, unpacked
+from verigrad.data.chats import is_chat, last_exchange, reply_in
+from verigrad.data.programs import formula_of, from_formula, from_worked_solution, in_template
 from verigrad.data.rows import Row, column_name
 from verigrad.errors import UserError
 from verigrad.languages.programs.numbers import parse_answer
+from verigrad.languages.tla.extract import HEADER
 from verigrad.records import Task
+
+Columns = Mapping[str, str | list[str]]
+"""For a part of a task, or a field, the column that holds it. A prompt may be made of several."""
 
 ALIASES = {
     "id": ("id", "task_id", "repair_id", "spec_id", "module", "name"),
@@ -22,19 +28,24 @@ ALIASES = {
     "feedback": ("feedback",),
 }
 """For each part of a task, the columns that give it. The first that a row has is taken."""
+CHATS = ("messages", "conversations", "conversation")
+_NUMERIC = {"answer": ("answer", "reward_model.ground_truth"), "formula": ("formula",)}
 FIELDS: dict[str, dict[str, tuple[str, ...]]] = {
     "tla": {
         "config": ("config", "cfg"),
         "variables": ("variables",),
-        "reference": ("reference", "repaired_spec", "spec"),
+        "reference": ("reference", "repaired_spec", "spec", "reward_model.ground_truth"),
         "modules": ("modules", "aux_modules"),
     },
-    "prolog": {"answer": ("answer",), "formula": ("formula",), "queries": ("queries",)},
-    "lisp": {"answer": ("answer",), "formula": ("formula",)},
+    "prolog": _NUMERIC | {"queries": ("queries",)},
+    "lisp": _NUMERIC,
 }
 """The same for a built-in language's fields. Any other language gets all columns as fields."""
-POINT_GROUPED = re.compile(r"[^\d.,]*[1-9]\d{0,2}\.\d{3}\D*")
 JSON_FIELDS = ("variables", "modules", "queries")
+WRITTEN_TASK = {"id", "prompt", "fields"}
+"""The columns by which the output of `data show --json` is known."""
+POINT_GROUPED = re.compile(r"[^\d.,]*[1-9]\d{0,2}\.\d{3}\D*")
+SEVERAL_WORDS = re.compile(r"\S\s+\S+\s+\S")
 
 
 def plain_answer(value: Any) -> str:
@@ -44,133 +55,203 @@ def plain_answer(value: Any) -> str:
     return decimal if Fraction(decimal) == number else str(number)
 
 
-def _is_blank(value: Any) -> bool:
-    return not value.strip() if isinstance(value, str) else value is None or value != value or value in ({}, [])
-
-
-def _text(part: str, value: Any) -> str | None:
-    if value is None:
-        return None
-    if isinstance(value, list | dict | bytes):
-        raise UserError(f"the {part} is not text. Map `columns.{part}` to a column of text")
-    text = str(value).replace("\r\n", "\n").strip()
-    if not text.isascii() and re.search("[\ud800-\udfff]", text):
-        raise UserError(f"the {part} holds half of a Unicode surrogate pair. Remove it")
-    return text
-
-
-def _from_chat(messages: Any) -> dict[str, Any]:
-    """The first request and the last reply of a chat, which may be JSON in a cell."""
-    try:
-        turns = json.loads(messages) if isinstance(messages, str) else messages
-        requests, replies = ([t["content"] for t in turns if t["role"] == role] for role in ("user", "assistant"))
-        return {"prompt": requests[0]} | ({"solution": replies[-1]} if replies else {})
-    except (ValueError, TypeError, LookupError) as error:
-        raise UserError("the chat is not a list of {role, content} with a user's turn") from error
-
-
-def last_turn(chat: Any, role: str) -> Any:
-    """That role's last words in a chat. Anything else stays as it is."""
-    if not (isinstance(chat, list) and all(isinstance(turn, dict) and "role" in turn for turn in chat)):
-        return chat
-    return next((turn.get("content") or "" for turn in reversed(chat) if turn["role"] == role), "")
-
-
-def _structured(name: str, value: Any) -> Any:
-    """A list or mapping that a spreadsheet holds as text."""
-    if not isinstance(value, str):
-        return value
-    if name == "variables" and not re.search(r"[^\w\s,;'\"\[\]]", value):
-        return re.findall(r"\w+", value)
-    try:
-        return json.loads(value)
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"the {name} column does not hold JSON") from error
-
-
 class TaskBuilder:
-    """`columns` maps a part of a task, or a field, to the column that holds it."""
+    """With `checking`, a row's `completion` is what is checked, and its task needs neither a prompt nor a solution."""
 
-    def __init__(self, language: str, columns: Mapping[str, str]) -> None:
-        self.language = language
-        self.mapped = {"prompt" if part == "question" else part: column_name(name) for part, name in columns.items()}
-        self.aliases = ALIASES | FIELDS.get(language, {})
-        if language in FIELDS and (unknown := self.mapped.keys() - self.aliases.keys()):
+    def __init__(self, language: str, columns: Columns, checking: bool = False) -> None:
+        self.language, self.checking = language, checking
+        aliases = ALIASES | FIELDS.get(language, {}) | ({"completion": ("completion",)} if checking else {})
+        self.mapped = _mapping(columns)
+        if language in FIELDS and (unknown := self.mapped.keys() - aliases.keys()):
             raise UserError(
                 f"`columns` maps {min(unknown)!r}, which is no part of a {language} task. "
-                f"Write PART: YOUR_COLUMN, where PART is one of {', '.join(self.aliases)}."
+                f"Write PART: YOUR_COLUMN, where PART is one of {', '.join(aliases)}."
             )
-        self.aliases = {
-            part: tuple(name for name in names if name not in self.mapped.values())
-            for part, names in self.aliases.items()
-        } | {part: (name,) for part, name in self.mapped.items()}
-        self.expected = {name for names in self.aliases.values() for name in names}
-        self.unseen = set(self.mapped.values())
+        self._pieces = re.split(r"_?\+_?", self.mapped["prompt"]) if "prompt" in self.mapped else []
+        self._unseen = {name for part, name in self.mapped.items() if part != "prompt"}
         """The mapped columns that no row has had so far."""
+        self.unread: dict[str, str] = {}
+        """The text that has been left out of the tasks so far, and why."""
+        taken = {*self.mapped.values(), *self._pieces, *["completion"] * checking}
+        self.aliases = {part: tuple(name for name in names if name not in taken) for part, names in aliases.items()}
+        self.aliases |= {"completion": ("completion",)} if checking else {}
+        self.aliases |= {part: (name,) for part, name in self.mapped.items()}
+        names = taken.union(*self.aliases.values())
+        self.expected = names | {name.partition(".")[0] for name in names}
+        self._not_for_prompts = self.expected.difference(ALIASES["prompt"]).union(taken, ["fields"])
+
+    def read(self, row: Row, default_id: str) -> Task:
+        """Raises UserError with the cause alone; the caller adds the file and line."""
+        answer = self.first(row.values, "answer") if row.separator == ";" and self.language in ARITHMETIC else None
+        if POINT_GROUPED.fullmatch(str(answer)):
+            raise UserError(
+                f"the answer {answer!r} is ambiguous in a file with semicolons. "
+                "Leave the point out if it groups digits, or add a 0 at the end if it is a decimal point"
+            )
+        return self.build(row.values, default_id)
 
     def build(self, values: dict[str, Any], default_id: str) -> Task:
-        """Raises UserError with the cause alone; the caller adds the file and line."""
-        for part in self.mapped.keys() & {"prompt", "answer"}:
-            if self.mapped[part] not in values:
-                raise UserError(f"there is no column {self.mapped[part]!r}. The row has {', '.join(values)}")
-        if self.unseen:
-            self.unseen -= values.keys()
+        values, written_fields = self._flattened(values)
+        self._look_for_mapped(values)
         found = self._parts(values)
-        text = {part: _text(part, found.pop(part, None)) for part in ALIASES}
-        if not text["prompt"] and not text["broken"]:
+        found.pop("completion", None)
+        if self.checking and self.language in FIELDS:
+            found.pop("solution", None)
+        text = {part: text_of(part, found.pop(part, None)) for part in ALIASES}
+        if not (text["prompt"] or text["broken"] or self.checking):
             raise UserError(
                 f"the prompt is missing or empty. The row has {', '.join(values)}; fill it in, or set `columns.prompt`"
             )
         if text["id"] and values.keys() >= GSM_SYMBOLIC_COLUMNS:
             text["id"] = f"gsm-symbolic-{text['id']}-{values.get('instance')}"
         prompt, solution = text["prompt"] or "", text["solution"]
-        if self.language in FIELDS:
-            fields = {name: _structured(name, v) if name in JSON_FIELDS else v for name, v in found.items()}
+        if self.language not in FIELDS:
+            fields = self._own_fields(values, written_fields) | found
+            fields = json.loads(json.dumps(fields, default=str))
         else:
-            fields = json.loads(json.dumps(values | found, default=str))
-        if self.language in ARITHMETIC:
-            solution = self._read_answer(fields, prompt, solution)
-        elif self.language == "tla":
-            fields |= {name: _text(name, fields[name]) for name in ("config", "reference") if name in fields}
-            solution = solution or fields.get("reference")
+            fields = {name: (structure_of if name in JSON_FIELDS else text_of)(name, v) for name, v in found.items()}
+            if self.language in ARITHMETIC:
+                fields["question"] = self._question(values) or prompt
+                solution = self._program(fields, solution, derive=not self.checking and written_fields is None)
+            else:
+                solution = self._if_program(solution, bool(HEADER.search(solution or ""))) or fields.get("reference")
+            if not self.checking:
+                self._note_unread(values, prompt)
         return Task(text["id"] or default_id, prompt, fields, solution, text["broken"], text["feedback"])
 
-    def _parts(self, values: dict[str, Any]) -> dict[str, Any]:
-        found = {}
-        for part, names in self.aliases.items():
-            for name in names:
-                if name in values and not _is_blank(values[name]):
-                    found[part] = values[name]
-                    break
-        for part in found.keys() & {"solution", "reference"}:
-            found[part] = last_turn(found[part], "assistant")
-        instruction = values.get("instruction")
-        is_alpaca = self.language in FIELDS and "prompt" not in self.mapped and isinstance(instruction, str)
-        if is_alpaca and found.get("prompt", "") == values.get("input") and instruction != GSM8K_PROLOG_INSTRUCTION:
-            found["prompt"] = f"{instruction}\n\n{values['input']}"
-        chat = found.get("prompt", values.get("messages"))
-        if isinstance(chat, list) or (chat and "prompt" not in found):
-            found.pop("prompt", None)
-            return _from_chat(chat) | found
-        return found
+    def first(self, values: dict[str, Any], part: str) -> Any:
+        """The first of a part's columns that is filled in, or None."""
+        for name in self.aliases[part]:
+            if (name in values or "." in name) and not is_blank(value := cell(values, name)):
+                return value
+        return None
 
-    def _read_answer(self, fields: dict[str, Any], prompt: str, solution: str | None) -> str | None:
-        """Makes the answer plain, and returns the solution in the template, derived from a worked answer if need be."""
-        fields["question"] = prompt
-        working = str(fields.get("answer")).rpartition("####")[0]
-        if "answer" in fields:
-            fields["answer"] = plain_answer(fields["answer"])
-        if solution:
-            return in_template(self.language, solution, working)
-        return from_worked_solution(self.language, prompt, working, fields["answer"]) if working else None
+    def completion(self, values: dict[str, Any]) -> str:
+        """What a row gives to check. Its solution stands in only where no unknown column could be meant."""
+        text = cell(values, self.aliases["completion"][0])
+        if text is MISSING and "completion" not in self.mapped and values.keys() <= {*self.expected, *CHATS, "fields"}:
+            text = self._parts(values).get("solution")
+        if not isinstance(text := reply_in(text), str):
+            raise UserError(
+                "the `completion` is missing or is not text; put what to check in a column of that name, "
+                "or name yours with --column completion=NAME"
+            )
+        return text
 
-    def refuse_ambiguous_answer(self, row: Row) -> None:
-        if row.separator == ";" and self.language in ARITHMETIC:
-            for answer in filter(POINT_GROUPED.fullmatch, (row.values.get(n, "") for n in self.aliases["answer"])):
-                raise UserError(
-                    f"the answer {answer!r} is ambiguous in a file with semicolons. "
-                    "Leave the point out if it groups digits, or add a 0 at the end if it is a decimal point"
-                )
+    def require_mapped_columns(self, where: object = "The input") -> None:
+        """For after the last row, since a column may be absent from some."""
+        if self._unseen:
+            raise UserError(f"{where} has no column {min(self._unseen)!r}, which `columns` names. Check its name.")
 
     def lacks_answer_column(self, values: dict[str, Any]) -> bool:
-        return self.language in ARITHMETIC and values.keys().isdisjoint((*self.aliases["answer"], "queries"))
+        values, _ = self._flattened(values)
+        names = (*self.aliases.get("answer", ()), *self.aliases.get("queries", ()))
+        return self.language in ARITHMETIC and all(cell(values, name) is MISSING for name in names)
+
+    def _flattened(self, values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any] | None]:
+        """The row with a written task's `fields` as columns, and those fields."""
+        is_written = "fields" in values and (self.language in FIELDS or values.keys() >= WRITTEN_TASK)
+        if not (is_written and isinstance(fields := unpacked(values["fields"]), dict)):
+            return values, None
+        filled = {name: value for name, value in values.items() if not is_blank(value)}
+        return values | fields | filled, fields
+
+    def _own_fields(self, values: dict[str, Any], written: dict[str, Any] | None) -> dict[str, Any]:
+        left_out = {"id", *self.aliases["completion"]} if self.checking else set()
+        if written is not None:
+            left_out |= {"fields", *ALIASES} - written.keys()
+        return {name: value for name, value in (values | (written or {})).items() if name not in left_out}
+
+    def _look_for_mapped(self, values: dict[str, Any]) -> None:
+        for name in filter(None, [*self._prompt_columns(values), self.mapped.get("answer")]):
+            if cell(values, name) is MISSING:
+                raise UserError(f"there is no column {name!r}. The row has {', '.join(values)}")
+        if self._unseen:
+            self._unseen = {name for name in self._unseen if cell(values, name) is MISSING}
+
+    def _prompt_columns(self, values: dict[str, Any]) -> list[str]:
+        """Those that are mapped. A column's own name may hold a plus, as `TLA+ task` does."""
+        return [self.mapped["prompt"]] if self._pieces and self.mapped["prompt"] in values else self._pieces
+
+    def _parts(self, values: dict[str, Any]) -> dict[str, Any]:
+        found = {part: value for part in self.aliases if (value := self.first(values, part)) is not None}
+        for part in ("solution", "reference") if self.language in FIELDS else ("solution",):
+            if part in found:
+                found[part] = reply_in(found[part])
+        if len(names := self._prompt_columns(values)) > 1:
+            cells = (cell(values, name) for name in names)
+            found["prompt"] = _joined(*(text_of("prompt", value) or "" for value in cells if not is_blank(value)))
+        prompt = found.get("prompt") or next(filter(is_chat, filter(None, map(values.get, CHATS))), None)
+        if is_chat(prompt):
+            exchange = last_exchange(prompt)
+            if exchange.follows_others:
+                self.unread["the earlier turns of chats"] = "the last question alone is the prompt"
+            return {"solution": exchange.reply} | found | {"prompt": exchange.question}
+        if self.language in FIELDS and not names and isinstance(prompt, str):
+            found["prompt"] = self._with_lead(values, prompt)
+        return found
+
+    def _with_lead(self, values: dict[str, Any], prompt: str) -> str:
+        """Alpaca's `input` and SVAMP's `question` are only the end of a problem."""
+        instruction, body = values.get("instruction"), values.get("body")
+        if prompt == values.get("input") and isinstance(instruction, str) and instruction != GSM8K_PROLOG_INSTRUCTION:
+            return f"{instruction}\n\n{prompt}"
+        is_free = isinstance(body, str) and "body" not in self.expected
+        if is_free and prompt == values.get("question") and str(body).strip() not in prompt:
+            return _joined(str(body).strip(), prompt.strip())
+        return prompt
+
+    def _question(self, values: dict[str, Any]) -> str | None:
+        """The problem alone, where a `prompt` beside it may add instructions and examples with numbers of their own."""
+        if "prompt" in self.mapped or is_blank(values.get("prompt")):
+            return None
+        asked = (cell(values, name) for name in ("question", "extra_info.question"))
+        return next((text_of("question", q) for q in asked if isinstance(q, str) and SEVERAL_WORDS.search(q)), None)
+
+    def _program(self, fields: dict[str, Any], solution: str | None, derive: bool) -> str | None:
+        """Makes the answer plain and finds its formula. Returns the solution in the template, or one derived."""
+        question, worked = fields["question"], fields.get("answer", "")
+        working = worked.rpartition("####")[0]
+        if "answer" in fields:
+            fields["answer"] = plain_answer(worked)
+        if working and "formula" not in fields and (formula := formula_of(question, worked)):
+            fields["formula"] = formula
+        if solution:
+            solution = in_template(self.language, solution, working)
+            solution = self._if_program(solution, "<code>" in solution)
+        if solution or not derive:
+            return solution
+        if working:
+            return from_worked_solution(self.language, question, working, fields["answer"])
+        has_both = fields.keys() >= {"formula", "answer"}
+        return from_formula(self.language, question, fields["formula"], fields["answer"]) if has_both else None
+
+    def _if_program(self, solution: str | None, is_program: bool) -> str | None:
+        """Many data sets have a `solution` in prose. Their tasks are good, but a model must not imitate that."""
+        if not solution or is_program:
+            return solution
+        wanted = "a module" if self.language == "tla" else "<code> and <query>, or a program that defines `solve`"
+        if "solution" in self.mapped:
+            hint = "" if self.language == "tla" else ", and map an equation to `formula`"
+            raise UserError(f"the solution {solution[:40]!r} is no program. Give {wanted}{hint}")
+        self.unread["solutions that are no program"] = f"a solution holds {wanted}"
+        return None
+
+    def _note_unread(self, values: dict[str, Any], prompt: str) -> None:
+        for name in values.keys() - self._not_for_prompts - self.unread.keys():
+            is_prose = isinstance(value := values[name], str) and SEVERAL_WORDS.search(value) and not is_chat(value)
+            if is_prose and value.replace("\r\n", "\n").strip() not in prompt:
+                self.unread[name] = "a prompt can be made of several columns, as in `prompt: context+question`"
+
+
+def _mapping(columns: Columns) -> dict[str, str]:
+    if columns.keys() >= {"prompt", "question"}:
+        raise UserError("`columns` maps both `prompt` and `question`, which are one part. Join two columns as A+B.")
+    mapped = {"prompt" if part == "question" else part: names for part, names in columns.items()}
+    if several := [part for part, names in mapped.items() if part != "prompt" and not isinstance(names, str)]:
+        raise UserError(f"`columns` must map {several[0]!r} to one column. Only the prompt can be made of several.")
+    return {part: column_name(names if isinstance(names, str) else "+".join(names)) for part, names in mapped.items()}
+
+
+def _joined(*texts: str) -> str:
+    return ("\n\n" if any("\n" in text for text in texts) else " ").join(texts)

@@ -4,7 +4,7 @@ import hashlib
 import importlib
 import json
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from verigrad.data import catalog, files, splits
 from verigrad.data.catalog import BUILT_IN, BuiltIn, Origin
-from verigrad.data.columns import TaskBuilder
+from verigrad.data.columns import Columns, TaskBuilder
 from verigrad.data.rows import BadRow, Row, read_rows
 from verigrad.data.similarity import fingerprint
 from verigrad.data.sources import Purpose, TaskSource, evaluate_only
@@ -26,6 +26,7 @@ from verigrad.errors import UserError
 from verigrad.languages.base import Language
 from verigrad.records import Task
 
+READERS = (Path(__file__).parent, Path(__file__).parents[1] / "languages" / "programs")
 KNOWN_FILES = {
     split.origin.blob: (source, split)
     for source in BUILT_IN.values()
@@ -101,7 +102,7 @@ def _load_built_in(source: TaskSource, built_in: BuiltIn, language: Language, pu
     stem = f"{source.source}-{'train' if split.start else name}"
     if built_in.adapter:
         return Loaded(_adapted(path, language, stem, built_in.adapter, name), built_in.benchmark, folder)
-    tasks = _table([path], language, built_in.columns, stem, built_in.required, answers)
+    tasks: Sequence[Task] = _table([path], language, built_in.columns, stem, built_in.required, answers)
     if split.start or split.stop:
         tasks = tasks[split.start : split.stop]
     return Loaded(tasks, built_in.benchmark, folder)
@@ -154,7 +155,10 @@ def _load_path(path: Path, source: TaskSource, language: Language, purpose: Purp
 
 def _load_files(paths: list[Path], source: TaskSource, language: Language, purpose: Purpose | None) -> Loaded:
     benchmarks = [_admit_to_training(path) for path in paths if purpose == "train"]
-    return Loaded(_table(paths, language, source.columns), next(filter(None, benchmarks), None), paths[0].parent)
+    table = _table(paths, language, source.columns)
+    for why in dict.fromkeys(table.unread.values()):
+        splits.report_unread(source.source, sorted(what for what in table.unread if table.unread[what] == why), why)
+    return Loaded(table, next(filter(None, benchmarks), None), paths[0].parent)
 
 
 def _admit_to_training(path: Path) -> str | None:
@@ -171,11 +175,11 @@ def _admit_to_training(path: Path) -> str | None:
 def _table(
     paths: Sequence[Path],
     language: Language,
-    columns: Mapping[str, str],
+    columns: Columns,
     stem: str | None = None,
     required: Sequence[str] = (),
     answers: Path | None = None,
-) -> Sequence[Task]:
+) -> TaskTable:
     contents = [(stem or path.stem, path.suffix, files.blob_id(path)) for path in [*paths, *filter(None, [answers])]]
     kind = f"{type(language).__module__}.{type(language).__qualname__}"
     key = hashlib.sha256(json.dumps([kind, columns, contents, _reader_digest()], sort_keys=True).encode()).hexdigest()[
@@ -189,17 +193,16 @@ def _table(
     def tasks() -> Iterator[Task]:
         for path in paths:
             yield from _read(path, language, builder, stem or path.stem, required, worked)
-        if builder.unseen:
-            raise UserError(f"{paths[0]} has no column {min(builder.unseen)!r}, which `columns` names. Check its name.")
+        builder.require_mapped_columns(paths[0])
 
-    write_table(cached, with_unique_ids(tasks()))
+    write_table(cached, with_unique_ids(tasks()), builder.unread)
     return TaskTable(cached)
 
 
 @cache
 def _reader_digest() -> list[str]:
     """Tasks that another version of these readers made are made again."""
-    return [files.blob_id(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
+    return [files.blob_id(path) for path in sorted(p for folder in READERS for p in folder.glob("*.py"))]
 
 
 def _worked_answers(path: Path | None) -> dict[bytes, Any]:
@@ -221,8 +224,7 @@ def _read(
                 if not (answer := answers.get(fingerprint(str(values.get("input"))))):
                     continue
                 values["answer"] = answer
-            builder.refuse_ambiguous_answer(row)
-            task = builder.build(values, f"{stem}-{position}")
+            task = builder.read(row, f"{stem}-{position}")
             # Programs without an answer column cannot be checked, but they can be imitated.
             if not (builder.lacks_answer_column(values) and "<code>" in (task.solution or "")):
                 language.validate(task)

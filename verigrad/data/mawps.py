@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from verigrad.data.programs import parse_term, values_of
+from verigrad.languages.programs.formula import parse_term, value_of
 
 PLACEHOLDER = re.compile(r"\bnumber(\d+)\b")
 SPACE_OF_TOKENISER = re.compile(r" (?=[.,?;%'\u2019](?!\d)|n't)|(?<=\$) |(?<=\u2019) (?=[st]\b)| (?=- )|(?<= -) ")
@@ -19,7 +19,7 @@ def adapt(row: dict[str, Any], split: str) -> dict[str, Any] | None:
     numbers = [_written(number) for number in row["numbers"].split()]
     prompt = PLACEHOLDER.sub(lambda found: numbers[int(found[1])], SPACE_OF_TOKENISER.sub("", row["question"]))
     formula = _infix(iter(row["equation"].split()), numbers)
-    (value,), published = values_of([parse_term(formula)]), Decimal(row["answer"])
+    value, published = value_of(parse_term(formula)), Decimal(row["answer"])
     error = abs(value - Fraction(published))
     was_rounded = error <= Fraction(10) ** int(published.as_tuple().exponent) / 2 and not ASKS_TO_ROUND.search(prompt)
     return {"prompt": prompt, "answer": str(value), "formula": formula} if error < 1e-9 or was_rounded else None

@@ -52,7 +52,9 @@ def _generated_ids() -> re.Pattern[str]:
 
 
 def _programs(task: Task) -> list[str]:
-    """A prompt counts too where it quotes a module."""
+    """A prompt counts too where it quotes a module. A short sum does not, since it answers many problems."""
+    if "formula" in task.fields and len(shingles(task.solution or "")) < FEWEST_PROGRAM_SHINGLES:
+        return [task.broken] if task.broken else []
     texts = [task.solution, task.broken, task.fields.get("reference"), task.prompt if "MODULE" in task.prompt else None]
     return list(dict.fromkeys(text for text in texts if text and isinstance(text, str)))
 

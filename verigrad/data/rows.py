@@ -95,10 +95,10 @@ def _require_utf8(path: Path, first_line: int, text: str) -> None:
         raise UserError(f"{path}, line {line}: {NOT_UTF8}.")
 
 
-def _row(line: int, record: Any) -> Row | BadRow:
+def row_of(line: int, record: Any) -> Row | BadRow:
     if not isinstance(record, dict):
         return BadRow(line, 'the row is not a JSON object such as {"id": ...}')
-    values = {column_name(key): value for key, value in record.items()}
+    values = {column_name(str(key)): value for key, value in record.items()}
     if len(values) < len(record):
         return BadRow(line, "two columns have the same name but for letter case or spaces; rename one")
     return Row(line, values)
@@ -108,7 +108,7 @@ def _jsonl_rows(lines: Iterable[str]) -> Iterator[Row | BadRow]:
     for number, line in enumerate(lines, 1):
         if text := line.lstrip("\ufeff").strip():
             try:
-                yield _row(number, json.loads(text))
+                yield row_of(number, json.loads(text))
             except (ValueError, RecursionError) as error:
                 yield BadRow(
                     number, f"{_not_json(error)}; JSONL holds one object a line, and a list belongs in a .json file"
@@ -144,7 +144,7 @@ def _json_rows(path: Path, file: TextIO, expected: frozenset[str]) -> Iterator[R
             raise UserError(f"{path}, line {line}: {problem}.") from error
         is_alone = is_first and not text[end : end + 80].strip()
         for item in [record] if opened else _unwrapped(path, record, expected, is_alone):
-            yield _row(line, item)
+            yield row_of(line, item)
         is_first = False
         line, at = line + text.count("\n", at, end), end
 
@@ -237,6 +237,6 @@ def _parquet_rows(path: Path) -> Iterator[Row | BadRow]:
             records = chain.from_iterable(batch.to_pylist(maps_as_pydicts="strict") for batch in batches)
             for number, record in enumerate(records, 1):
                 if any(value is not None for value in record.values()):
-                    yield _row(number, record)
+                    yield row_of(number, record)
     except pa.ArrowException as error:
         raise UserError(f"{path} is not a readable Parquet file: {error}") from error

@@ -30,8 +30,8 @@ class TaskSource(StrictModel):
     """Which part of the source. By default train, validation or test, as the tasks are used."""
     path: str | None = None
     """A local copy of a built-in source, as a file or a folder. Nothing is then downloaded."""
-    columns: dict[str, str] = Field(default_factory=dict)
-    """Which column holds which part of a task, as in {prompt: Problem, answer: Result}."""
+    columns: dict[str, str | list[str]] = Field(default_factory=dict)
+    """Which column holds which part of a task, as in {prompt: [Body, Question], answer: result.value}."""
     families: list[str] | None = Field(None, min_length=1)
     """The kinds of task that a generator makes. By default all."""
     limit: int | None = Field(None, ge=1)

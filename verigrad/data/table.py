@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
@@ -18,18 +18,21 @@ from verigrad.records import Task
 
 FORMAT_VERSION = 1
 GROUP_ROWS = 512
+UNREAD = b"verigrad.unread"
 SCHEMA = pa.schema(
     [(name, pa.string()) for name in ("id", "prompt", "fields", "solution", "broken", "feedback")],
     metadata={"verigrad.tasks.version": str(FORMAT_VERSION)},
 )
 
 
-def write_table(path: Path, tasks: Iterable[Task]) -> None:
+def write_table(path: Path, tasks: Iterable[Task], unread: Mapping[str, str]) -> None:
+    """`unread` may fill while the tasks are made."""
     tasks = iter(tasks)
     with replacing(path) as draft, pq.ParquetWriter(draft, SCHEMA, write_statistics=False) as writer:
         while group := list(islice(tasks, GROUP_ROWS)):
             rows = [(t.id, t.prompt, json.dumps(t.fields), t.solution, t.broken, t.feedback) for t in group]
             writer.write_batch(pa.record_batch(list(zip(*rows, strict=True)), schema=SCHEMA))
+        writer.add_key_value_metadata({UNREAD: json.dumps(unread)})
 
 
 def with_unique_ids(tasks: Iterable[Task]) -> Iterator[Task]:
@@ -51,6 +54,8 @@ class TaskTable(Sequence[Task]):
         self.path = path
         file = pq.ParquetFile(path, pre_buffer=False)
         self._length: int = file.metadata.num_rows
+        self.unread: dict[str, str] = json.loads(file.metadata.metadata[UNREAD])
+        """What the files held beside the tasks, and why it was left out."""
         self._group = lru_cache(maxsize=16)(lambda number: file.read_row_group(number, use_threads=False))
 
     def __len__(self) -> int:
