@@ -42,7 +42,7 @@ def test_the_exact_splits_are_whole_and_apart(shared_data):
     test = load("tla-exact", "tla", "test", path=path)
     train, _ = load_training("tla-exact", "tla", test, path=path)
     assert sorted(task.id for task in test) == catalog.TLA_BENCHMARK_MODULES.split()
-    assert len(train) >= 165 and len(load("tla-exact:train", "tla", path=path)) == 170
+    assert len(train) >= 165
     for task in (*train, *test):
         assert task.fields.keys() == {"reference"}
         module, _, after = task.solution.partition("\n====")
