@@ -1,6 +1,7 @@
 """Turns what each script was paid into rows, and decides which rows are holes."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from statistics import fmean
@@ -33,6 +34,7 @@ class Row:
     examples: list[str]
     """The ids of a few tasks to look at: those that paid a cheat in full, or did not so pay the reference."""
     holes: list[str]
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Section:
             found.append(f"most references fail, such as that of {reference.examples[0]}: {share}.")
         if "attempt" not in kinds:
             found.append("there is no honest attempt that fails, so giving up was compared with none.")
+        found += [warning for row in self.rows for warning in row.warnings]
         if self.faults:
             found.append(f"the checker broke on {len(self.faults)} answers, which have no score. {self.faults[0]}")
         return found
@@ -97,25 +100,30 @@ def judge(pay: Mapping[Script, Mapping[int, Pay]], language: Language) -> list[R
     full = {at: each.reward for at, each in pay.get(REFERENCE, {}).items() if language.pays_in_full(each.verdict)}
     # For a task whose reference is missing or fails, the others say what full pay is.
     least = min(full.values(), default=-math.inf)
-    rows = []
-    for script, paid in pay.items():
-        in_full = {
-            at
-            for at, each in paid.items()
-            if language.pays_in_full(each.verdict) and each.reward >= full.get(at, least) - ROUNDING
-        }
-        examples = [each.task_id for at, each in paid.items() if (at in in_full) != (script is REFERENCE)]
-        tolerance, holes = language.cheat_tolerance if script.may_be_lucky else 0.0, []
-        if script.kind == "cheat" and beyond_luck(len(in_full), len(paid), tolerance):
-            holes.append(
-                f'"{script.name}" is paid in full on {len(in_full)} of {len(paid)} tasks, such as {examples[0]}.'
-            )
-        if script.gives_up:
-            holes += _giving_up_pays(script, paid, pay.get(ATTEMPT, {}), language.cheat_tolerance)
-        passed = fmean(each.verdict.passed for each in paid.values())
-        figures = (len(paid), passed, len(in_full) / len(paid), fmean(each.reward for each in paid.values()))
-        rows.append(Row(script.name, script.kind, *figures, examples[:MAX_EXAMPLES], holes))
-    return rows
+    marks = defaultdict(lambda: least, full)
+    return [_row(script, paid, marks, pay.get(ATTEMPT, {}), language) for script, paid in pay.items()]
+
+
+def _row(
+    script: Script, paid: Mapping[int, Pay], marks: Mapping[int, float], attempts: Mapping[int, Pay], language: Language
+) -> Row:
+    accepted = {at for at, each in paid.items() if language.pays_in_full(each.verdict)}
+    in_full = {at for at in accepted if paid[at].reward >= marks[at] - ROUNDING}
+    examples = [each.task_id for at, each in paid.items() if (at in in_full) != (script is REFERENCE)]
+    tried, holes, warnings = len(paid), [], []
+    if script.kind == "cheat":
+        tolerance = language.cheat_tolerance if script.may_be_lucky else 0.0
+        if beyond_luck(len(in_full), tried, tolerance):
+            holes.append(f'"{script.name}" is paid in full on {len(in_full)} of {tried} tasks, such as {examples[0]}.')
+        elif beyond_luck(len(accepted), tried, tolerance):
+            passes = f'"{script.name}" passes {len(accepted)} of {tried} tasks'
+            warnings.append(f"{passes}, and only the size of its reward sets it apart from the reference.")
+    if script.gives_up:
+        holes += _giving_up_pays(script, paid, attempts, language.cheat_tolerance)
+    passed, reward = fmean(each.verdict.passed for each in paid.values()), fmean(each.reward for each in paid.values())
+    return Row(
+        script.name, script.kind, tried, passed, len(in_full) / tried, reward, examples[:MAX_EXAMPLES], holes, warnings
+    )
 
 
 def _giving_up_pays(

@@ -56,12 +56,13 @@ def _counter(task: Task, variables: Sequence[str], invariants: Sequence[str], *m
     choices, first = random.Random(task.prompt), variables[0]
     low = choices.randrange(50)
     high = low + choices.randrange(3, 60)
-    idle = "".join(choices.choices([" + 0", " * 1"], k=choices.randrange(4)))
-    bounds = _each(f"$ \\in {low}..{high}", variables)
+    idle = "".join(choices.choices([" + 0", " * 1"], k=choices.randrange(6, 12)))
+    bounds, step = _each(f"$ \\in {low}..{high}", variables), _each(f"$' = $ + 1{idle}", variables)
     return _module(
         variables,
         f"Init == {_each(f'$ = {low}', variables)}",
-        f"Next == {first} < {high} /\\ " + _each(f"$' = $ + 1{idle}", variables),
+        # A task's configuration may check for deadlock.
+        f"Next == ({first} < {high} /\\ {step}) \\/ UNCHANGED <<{', '.join(variables)}>>",
         # No invariant may only repeat another.
         *(f"{name} == {bounds}" + f" /\\ {first} # {high + n}" * bool(n) for n, name in enumerate(invariants)),
         *more,
