@@ -93,3 +93,9 @@ def test_another_file_is_no_copy(tmp_path):
     path = write_jsonl(tmp_path / catalog.TLA_DIAMOND.name, [{"question": "How many?"}])
     with pytest.raises(UserError, match="line 1: this is no row of tla-exact"):
         load("tla-exact:train", "tla", path=str(path))
+
+
+def test_placeholders_never_reach_a_model(tmp_path):
+    mawps(tmp_path, ("Share number0 by number1 .", "9.0 3.0", "/ number0 number1", "3.0"))
+    with pytest.raises(UserError, match=r"placeholders.*`mawps`"):
+        load(tmp_path / "train.csv")

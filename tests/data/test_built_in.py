@@ -87,7 +87,6 @@ def test_a_lone_copy_still_loses_the_benchmark(shared_data, tmp_path):
     copy = shutil.copy(shared_data / "tla_prove" / "diamond_generated.jsonl", tmp_path / "mine.jsonl")
     tasks, report = load_training(copy, "tla")
     assert (len(tasks), report.dropped) == (170, {"held-out name": 30})
-    assert "by name only" in str(report)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,10 @@
 import pytest
 
 from tests.data.helpers import COUNTER, load, load_training, write_jsonl
+from verigrad.data.files import _declared_splits
+from verigrad.data.splits import pick_files
 from verigrad.errors import UserError
+from verigrad.languages.tla.language import Tla
 from verigrad.records import Task
 
 
@@ -117,11 +120,10 @@ def test_modules_with_splits_further_down_are_refused(tmp_path):
 def test_what_is_left_unread_is_reported(tmp_path, caplog):
     write_modules(tmp_path, {"data/more.jsonl.gz": "", "specs/Counter.tla": COUNTER, "specs/models/Big.cfg": ""})
     write_jsonl(tmp_path / "specs/tasks.jsonl", [{"prompt": "A lock."}])
-    (tmp_path / "data/linked").symlink_to(tmp_path / "specs")
     assert trained_on(tmp_path / "data", "train", "train2", "test", "extra") == ["train", "train2"]
     assert [task.id for task in load(tmp_path / "specs", "tla")] == ["Counter"]
     unread = [record.args[1] for record in caplog.records if record.msg.startswith("Not read")]
-    assert unread == ["linked", "more.jsonl.gz", "extra.jsonl", "tasks.jsonl", "models/Big.cfg"]
+    assert unread == ["extra.jsonl", "more.jsonl.gz", "tasks.jsonl", "models/Big.cfg"]
 
 
 def test_a_helpers_comment_is_no_prompt_and_an_error_trace_is_no_task(tmp_path):
@@ -132,3 +134,62 @@ def test_a_helpers_comment_is_no_prompt_and_an_error_trace_is_no_task(tmp_path):
     }
     write_modules(tmp_path, files)
     assert [(task.id, task.prompt) for task in load(tmp_path, "tla")] == [("Counter", "A counter that wraps around.")]
+
+
+def test_a_linked_folder_is_read_once(tmp_path):
+    write_jsonl(tmp_path / "elsewhere/b.jsonl", [{"question": "b", "answer": 1}])
+    (tmp_path / "set/own").mkdir(parents=True)
+    for link, target in {"set/x": "elsewhere", "set/y": "elsewhere", "set/z": "set/own", "elsewhere/up": ""}.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert trained_on(tmp_path / "set", "own/a") == ["own/a", "b"]
+
+
+def test_a_split_with_a_packed_part_is_refused(tmp_path):
+    write_modules(tmp_path, {"train-0.jsonl.gz": "", "train-1.jsonl.gz": "", "test.jsonl.gz": ""})
+    with pytest.raises(UserError, match=r"train-1\.jsonl\.gz is a part of the train split"):
+        trained_on(tmp_path, "train-0")
+    assert trained_on(tmp_path, "train-1") == ["train-0", "train-1"]
+
+
+def test_each_of_the_hubs_splits_is_a_split(tmp_path):
+    sft = ["data/train_sft-00000-of-00002-a3ec", "data/train_sft-00001-of-00002-0f9a"]
+    others = ["data/train_gen-00000-of-00001", "data/test_sft-00000-of-00001"]
+    for settings in ({}, {"split": "train"}):
+        with pytest.raises(UserError, match="has the splits train_gen, train_sft"):
+            trained_on(tmp_path, *sft, *others, **settings)
+    assert trained_on(tmp_path, split="train_sft") == sft
+    assert [task.prompt for task in load(tmp_path, purpose="test")] == others[1:]
+    assert trained_on(tmp_path, "data/train-00000-of-00001") == ["data/train-00000-of-00001"]
+
+
+def test_the_parts_of_one_split_are_merged_unless_one_is_named(tmp_path):
+    parts = ["train/algebra-00000-of-00001", "train/geometry-00000-of-00001", "train_more"]
+    assert trained_on(tmp_path, *parts, "test") == parts
+    assert trained_on(tmp_path, split="train_more") == ["train_more"]
+
+
+def test_a_cards_splits_come_before_the_names_of_its_files(tmp_path):
+    files = "[{split: train_sft, path: 'a/*'}, {split: train_gen, path: [b.csv]}, {split: test, path: train_held.csv}]"
+    (tmp_path / "README.md").write_text(f"---\nconfigs:\n- data_files: {files}\n---\n")
+    names = ["a/1.csv", "a/2.csv", "b.csv", "raw.csv", "train_held.csv"]
+    declared = _declared_splits(tmp_path / "README.md", names)
+    assert pick_files(names, "it", "train_sft", "train", declared) == names[:2]
+    assert pick_files(names, "it", None, "test", declared) == ["train_held.csv"]
+    with pytest.raises(UserError, match="has the splits train_gen, train_sft"):
+        pick_files(names, "it", None, "train", declared)
+
+
+def test_a_module_is_read_as_verify_reads_it(tmp_path):
+    def both(text):
+        (path := tmp_path / "Counter.tla").write_bytes(text.encode("latin-1"))
+        yield lambda: load(path, "tla")[0].fields
+        yield lambda: Tla.task_for_file(path)[0].fields
+
+    write_modules(tmp_path, {"Counter.cfg": "\r\n", "MC.tla": "---- MODULE MC ----\nEXTENDS Counter\n===="})
+    assert [read()["config"].strip() for read in both(COUNTER.replace("the count", "by René"))] == ["\\*"] * 2
+    (tmp_path / "Counter.cfg").unlink()
+    for read in both(COUNTER):
+        assert not read().get("config")
+    for read in (both(COUNTER.replace("laps = 0", 'laps = "é"')).__next__(),):
+        with pytest.raises(UserError, match="not UTF-8, outside its comments"):
+            read()

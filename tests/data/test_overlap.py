@@ -4,7 +4,7 @@ import re
 import pytest
 
 from tests.data.helpers import load, load_training, write_jsonl
-from verigrad.data.overlap import without_overlap
+from verigrad.data.overlap import without_overlap, without_trained
 from verigrad.data.similarity import MAX_CANDIDATES, NearIndex, program_text, shingles
 from verigrad.errors import UserError
 from verigrad.records import Task
@@ -86,3 +86,11 @@ def test_real_variants_of_test_problems_are_found(shared_data):
 def test_a_query_meets_a_bounded_number_of_alike_texts():
     text = shingles(FERRY)
     assert 0 < len(list(NearIndex([text] * 2000, 0.7).within(text))) <= MAX_CANDIDATES
+
+
+def test_test_tasks_that_a_model_was_trained_on_are_all_found():
+    prompts = [FERRY, "Two and two?", FERRY.replace("40", "41"), "Three and three?", "TWO and two?"]
+    tested = [Task(f"h{n}", prompt) for n, prompt in enumerate(prompts)]
+    trained = [Task("t1", FERRY), Task("t2", "Two and two?")]
+    assert [task.id for task in without_trained(tested, trained, templated=False)] == ["h3"]
+    assert [task.id for task in without_trained(tested, trained, templated=True)] == ["h2", "h3"]

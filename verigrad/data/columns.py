@@ -105,6 +105,8 @@ class TaskBuilder:
         if text["id"] and values.keys() >= GSM_SYMBOLIC_COLUMNS:
             text["id"] = f"gsm-symbolic-{text['id']}-{values.get('instance')}"
         prompt, solution = text["prompt"] or "", text["solution"]
+        if "numbers" in values and "number0" in prompt and self.language in ARITHMETIC:
+            raise UserError("the prompt has placeholders for its numbers. Give the file as the `path` of `mawps`")
         if self.language not in FIELDS:
             fields = self._own_fields(values, written_fields) | found
             fields = json.loads(json.dumps(fields, default=str))

@@ -1,5 +1,6 @@
 """Brings a source's files to this machine: from their pinned origin, a folder, Hugging Face or S3."""
 
+import fnmatch
 import hashlib
 import os
 import re
@@ -7,7 +8,7 @@ import shutil
 import tempfile
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 
@@ -93,12 +94,12 @@ def hub_files(url: str, split: str | None, purpose: str | None) -> list[Path]:
     repo, revision, inside = parse_hub_url(url)
     try:
         # This resolves the revision and stores its list of files, and falls back on the cache where it must.
-        commit = Path(
-            hub.snapshot_download(repo, repo_type="dataset", revision=revision, allow_patterns="README.md")
-        ).name
+        snapshot = Path(hub.snapshot_download(repo, repo_type="dataset", revision=revision, allow_patterns="README.md"))
+        commit = snapshot.name
         names = [file.path for file in hub.get_cached_repo_tree(repo, repo_type="dataset", revision=commit)]
         if inside not in names:
-            names = pick_files([n for n in names if not inside or n.startswith(f"{inside}/")], url, split, purpose)
+            names = [name for name in names if not inside or name.startswith(f"{inside}/")]
+            names = pick_files(names, url, split, purpose, _declared_splits(snapshot / "README.md", names))
             if len(folders := sorted({str(PurePosixPath(name).parent) for name in names})) > 1:
                 raise UserError(
                     f"{url} has several parts: {', '.join(folders)}. Name one, as in hf://{repo}/{folders[0]}."
@@ -110,6 +111,24 @@ def hub_files(url: str, split: str | None, purpose: str | None) -> list[Path]:
         raise UserError(
             f"Cannot get {url}: {cause} Check its name and the network, and HF_TOKEN if private."
         ) from error
+
+
+def _declared_splits(card: Path, names: list[str]) -> dict[str, str]:
+    """Each file's split, where the data set's card lists them."""
+    import yaml
+    from huggingface_hub import metadata_load
+
+    declared = {}
+    with suppress(OSError, ValueError, TypeError, LookupError, yaml.YAMLError):  # most cards list none
+        for config in (metadata_load(card) or {})["configs"]:
+            for entry in config["data_files"]:
+                patterns = [entry["path"]] if isinstance(entry["path"], str) else entry["path"]
+                for pattern in (PurePosixPath(config.get("data_dir", ""), each) for each in patterns):
+                    declared |= dict.fromkeys(
+                        fnmatch.filter(names, str(pattern).replace("**/", "*")), str(entry["split"])
+                    )
+        return declared
+    return {}
 
 
 def copy_from_s3(url: str, split: str | None, purpose: str | None, scratch: Path) -> Path:

@@ -57,17 +57,14 @@ def load(source: TaskSource, language: Language, purpose: Purpose | None) -> Loa
     return replace(loaded, tasks=loaded.tasks[: source.limit])
 
 
-def benchmark_of(loaded: Loaded, language: Language) -> tuple[Sequence[Task], list[str]]:
-    """The problems that belong to a training set's benchmark, and a note if they could not all be had."""
+def benchmark_of(source: TaskSource, loaded: Loaded, language: Language) -> Sequence[Task]:
+    """The problems of a training set's benchmark, as far as they are at hand. Its sketch stands in for the rest."""
     if not loaded.benchmark or not (origin := BUILT_IN[loaded.benchmark].splits["test"].origin):
-        return [], []
-    if path := _companion(origin, loaded.folder):
-        return load(TaskSource(source=loaded.benchmark, path=str(path)), language, "test").tasks, []
-    advice = f"Put {origin.name} beside the data to compare their text."
-    if origin == catalog.TLA_BENCHMARK:
-        names = [Task(name) for name in catalog.TLA_BENCHMARK_MODULES.split()]
-        return names, [f"The benchmark's problems were known by name only. {advice}"]
-    return [], [f"The test set was not at hand. {advice}"]
+        return []
+    # Beside a user's own file, a `test.jsonl` may be anything.
+    if (path := _companion(origin, loaded.folder)) and (source.built_in or files.blob_id(path) == origin.blob):
+        return load(TaskSource(source=loaded.benchmark, path=str(path)), language, "test").tasks
+    return [Task(name) for name in catalog.TLA_BENCHMARK_MODULES.split()] if origin == catalog.TLA_BENCHMARK else []
 
 
 def _companion(origin: Origin, folder: Path | None) -> Path | None:
@@ -163,12 +160,15 @@ def _load_files(paths: list[Path], source: TaskSource, language: Language, purpo
 
 def _admit_to_training(path: Path) -> str | None:
     """Knows a published file by its contents or columns. Refuses it if it is a test set, or gives its benchmark."""
-    columns = {name for row in islice(read_rows(path), 100) if isinstance(row, Row) for name in row.values}
+    rows = [row.values for row in islice(read_rows(path), 100) if isinstance(row, Row)]
+    columns = {name for row in rows for name in row}
     source, split = KNOWN_FILES.get(files.blob_id(path), (None, None))
     if (split and split.evaluate_only) or columns >= catalog.GSM_SYMBOLIC_COLUMNS:
         raise evaluate_only(path)
     if any(columns >= known for known in catalog.TLA_PROVE_COLUMNS):
         return "tla-prove-benchmark"
+    if any("####" in str(row.get("answer")) for row in rows):
+        return "gsm8k"
     return source.benchmark if source else None
 
 

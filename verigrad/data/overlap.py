@@ -3,11 +3,13 @@
 import re
 from array import array
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
+from itertools import chain
 
+from verigrad.data import sketches
 from verigrad.data.catalog import BUILT_IN
 from verigrad.data.similarity import NearIndex, fingerprint, problem_shingles, program_text, shingles
 from verigrad.data.table import Selection
@@ -41,7 +43,7 @@ class DropReport:
 
     def __str__(self) -> str:
         reasons = ", ".join(f"{count:,} ({reason})" for reason, count in self.dropped.items())
-        return " ".join([f"Kept {self.kept:,} tasks; dropped {reasons or 'none'}.", *self.notes])
+        return f"Kept {self.kept:,} tasks; dropped {reasons or 'none'}."
 
 
 @cache
@@ -86,43 +88,79 @@ class HeldOut:
         uses = Counter(name for name, prompt in named if prompt)
         self._names = {name: owner for (name, _), owner in named.items() if uses[name] < 2}
 
-    def match(self, task: Task, templated: bool) -> tuple[str, str] | None:
-        """How the task overlaps, and with which held-out task."""
+    def matches(self, task: Task, templated: bool) -> Iterator[tuple[str, str]]:
+        """How the task overlaps, and with which held-out tasks."""
         if owner := self._prompts.get(fingerprint(task.prompt)):
-            return "held-out prompt", owner
+            yield "held-out prompt", owner
         programs = _programs(task)
         texts = list(map(program_text, programs))
         for text in texts:
             if owner := self._programs.get(fingerprint(text)):
-                return "held-out solution", owner
+                yield "held-out solution", owner
         if templated or _generated_ids().match(task.id):
-            return None
+            return
         for name in sorted(self._names.keys() & _names(task, programs)):
-            return "held-out name", self._names[name]
+            yield "held-out name", self._names[name]
         for position in self._near_prompts.within(problem_shingles(task.prompt)):
-            return "near a held-out prompt", self._ids[position]
+            yield "near a held-out prompt", self._ids[position]
         for text in texts:
             for position in self._near_programs.within(shingles(text)):
-                return "near a held-out solution", self._program_ids[position]
-        return None
+                yield "near a held-out solution", self._program_ids[position]
+
+    def sketch(self, with_programs: bool) -> str:
+        prompts = [text for text in self._near_prompts.texts if len(text) >= FEWEST_PROMPT_SHINGLES]
+        programs = [text for text in self._near_programs.texts if len(text) >= FEWEST_PROGRAM_SHINGLES]
+        return sketches.encoded(prompts + programs * with_programs)
+
+
+class Sketched:
+    """Those of a benchmark's problems that are not among the held-out tasks in full."""
+
+    def __init__(self, benchmark: str, held_out: Sequence[Task], templated: bool) -> None:
+        self._benchmark = benchmark
+        whole = NearIndex(sketches.read(benchmark), 1)
+        known = {position for task in held_out for position in self._within(whole, task)}
+        unknown = (set(text) for position, text in enumerate(whole.texts) if position not in known)
+        self._index = NearIndex(unknown, 1 if templated else NEAR)
+
+    def matches(self, task: Task) -> Iterator[tuple[str, str]]:
+        if self._index.texts:
+            yield from (("near a benchmark problem", self._benchmark) for _ in self._within(self._index, task))
+
+    @staticmethod
+    def _within(index: NearIndex, task: Task) -> Iterator[int]:
+        yield from index.within(sketches.narrowed(problem_shingles(task.prompt)))
+        for text in filter(HEADER.search, _programs(task)):
+            yield from index.within(sketches.narrowed(shingles(program_text(text))))
 
 
 def without_overlap(
-    train: Sequence[Task], held_out: Sequence[Task], templated: bool = False
+    train: Sequence[Task], held_out: Sequence[Task], templated: bool = False, benchmark: str | None = None
 ) -> tuple[Sequence[Task], DropReport]:
-    """The tasks that share no name, prompt, solution or near-duplicate text with a held-out one.
+    """The tasks that share no name, prompt, solution or near-duplicate text with a held-out one, or the benchmark.
 
     Templated tasks are alike on purpose, so for them only an equal prompt or solution counts.
     The built-in generators' tasks are known by their ids.
     """
     report = DropReport(kept=len(train))
-    if not held_out:
+    if not (held_out or benchmark):
         return train, report
     index, kept = HeldOut(held_out), array("q")
+    sketched = Sketched(benchmark, held_out, templated) if benchmark else None
     for position, task in enumerate(train):
-        if match := index.match(task, templated):
+        if match := next(chain(index.matches(task, templated), sketched.matches(task) if sketched else ()), None):
             report.drop(task, *match)
         else:
             kept.append(position)
     report.kept = len(kept)
     return Selection(train, kept) if report.dropped else train, report
+
+
+def without_trained(tested: Sequence[Task], trained: Sequence[Task], templated: bool) -> Sequence[Task]:
+    """The same rules after the fact: the test tasks that none of a model's training tasks overlaps."""
+    index = HeldOut(tested)
+    seen = {owner for task in trained for _, owner in index.matches(task, templated)}
+    prompts = {fingerprint(task.prompt) for task in tested if task.id in seen and task.prompt}
+    return Selection(
+        tested, [n for n, task in enumerate(tested) if task.id not in seen and fingerprint(task.prompt) not in prompts]
+    )

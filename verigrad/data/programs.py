@@ -25,7 +25,7 @@ CALCULATION = re.compile(r"<<([^<>=]*)=([^<>]*)>>")
 ARITHMETIC_ONLY = re.compile(r"[\d.+*/() -]{1,200}")
 STEP_NAMES = "ABCDEFGHIJKLMNOPQRS"
 QUERIES = {"prolog": "solve(X).", "lisp": "(solve)"}
-DEFINES_SOLVE = {"prolog": re.compile(r"^solve\(\w+\)\s*:-", re.M), "lisp": re.compile(r"\(defun solve \(\)", re.I)}
+DEFINES_SOLVE = {"prolog": re.compile(r"^[ \t]*solve ?\(", re.M), "lisp": re.compile(r"\(defun solve \(\)", re.I)}
 
 
 def values_of(steps: Sequence[Term]) -> list[Fraction]:

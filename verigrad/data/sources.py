@@ -141,9 +141,8 @@ def load_training_tasks(
     from verigrad.data.overlap import without_overlap
 
     loaded = load(source, language, "train")
-    benchmark, notes = benchmark_of(loaded, language)
-    tasks, report = without_overlap(loaded.tasks, [*held_out, *benchmark], source.templated)
-    report.notes += notes
+    held_out = [*held_out, *benchmark_of(source, loaded, language)]
+    tasks, report = without_overlap(loaded.tasks, held_out, source.templated, loaded.benchmark)
     if not tasks:
         raise UserError(
             f"Every task of {source} overlaps a held-out one. {report} Train on other tasks than you evaluate on, "

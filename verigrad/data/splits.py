@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from verigrad.data.rows import SUFFIXES
@@ -20,6 +20,7 @@ NOT_FOR_TRAINING = {"eval", "evaluation", "holdout", "heldout"}
 """People use these for validation and for tests alike, so they only keep a file out of training."""
 NOT_DATA = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
 UNREADABLE_DATA = (".gz", ".bz2", ".xz", ".zst", ".zip", ".xls", ".xlsx")
+SHARD = re.compile(r"(\w+)-\d+-of-\d+")
 WORD_IN_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -33,11 +34,19 @@ def visible(names: Sequence[str]) -> list[str]:
     return [n for n in names if not any(part[0] == "." or part.endswith(".toolbox") for part in n.split("/") if part)]
 
 
-def names_under(folder: Path) -> list[str]:
-    names = visible([path.relative_to(folder).as_posix() for path in folder.rglob("*")])
-    links = [name for name in names if (folder / name).is_symlink() and (folder / name).is_dir()]
-    report_unread(folder, links, "links to folders are not followed")
-    return [name for name in names if (folder / name).is_file()]
+def names_under(folder: Path, walked: set[Path] | None = None) -> list[str]:
+    """Links to folders are followed, but for those that would give a file twice."""
+    walked = set() if walked is None else walked
+    walked.add(folder.resolve())
+    found = []
+    for name in visible(sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*"))):
+        if (path := folder / name).is_file():
+            found.append(name)
+        elif path.is_symlink() and path.is_dir():
+            target = path.resolve()
+            if not any(target.is_relative_to(other) or other.is_relative_to(target) for other in walked):
+                found += [f"{name}/{inner}" for inner in names_under(path, walked)]
+    return found
 
 
 def report_unread(where: object, names: Sequence[str], why: str) -> None:
@@ -46,17 +55,48 @@ def report_unread(where: object, names: Sequence[str], why: str) -> None:
         log.warning("Not read from %s: %s%s (%s).", where, ", ".join(names[:3]), more, why)
 
 
-def pick_files(names: Sequence[str], where: str, split: str | None, purpose: str | None) -> list[str]:
-    """The data files of one split, told by a word such as `train` in their paths. Files without one are all taken."""
+def pick_files(
+    names: Sequence[str], where: str, split: str | None, purpose: str | None, declared: Mapping[str, str] = {}
+) -> list[str]:
+    """The data files of one split, told by a word such as `train` in their paths. Files without one are all taken.
+
+    `declared` gives files their splits, as a data set's card does.
+    """
     names = visible(names)
-    words = {name: _words_in(PurePosixPath(name)) for name in data_files(names)}
+    labels = {name: declared.get(name, name) for name in data_files(names) if name in declared or not declared}
+    words = {name: _words_in(PurePosixPath(label)) for name, label in labels.items()}
     if set[str]().union(*words.values()).isdisjoint({"validation", "test", *NOT_FOR_TRAINING}):
-        words = {name: _plain_words(name) for name in words}  # with nothing held out, `strength_training` is a topic
+        # With nothing held out, `strength_training` is a topic.
+        words = {name: _plain_words(label) for name, label in labels.items()}
     if not words:
         raise UserError(f"{where} holds no {', '.join(SUFFIXES)} file.")
-    packed = [name for name in names if name.lower().endswith(UNREADABLE_DATA)]
+    for name, label in labels.items():
+        words[name] |= set(re.split(r"[/.]|-\d+-of-", label.lower()))  # whole names, such as `train_sft`
+    picked = _of_split(words, where, split, purpose) or list(words)
+    wanted = _split_named(split or purpose or "")
+    _refuse_packed(names, picked, where, wanted)
+    parts = {name: (declared.get(name) or _sharded_split(name)).lower() for name in picked}
+    if len(several := sorted(set(parts.values()) - {""})) < 2:
+        return picked
+    if exact := [name for name in picked if _split_named(parts[name]) == wanted != ""]:
+        return exact
+    raise UserError(f"{where} has the splits {', '.join(several)}. Set `split` to one of them.")
+
+
+def _sharded_split(name: str) -> str:
+    """The hub saves a split as `train_sft-00000-of-00003.parquet`. In a split's folder, such a name is a topic."""
+    path = PurePosixPath(name)
+    shard = SHARD.match(path.name)
+    return shard[1] if shard and _words_in(path.parent).isdisjoint(SPELLINGS) else ""
+
+
+def _refuse_packed(names: Sequence[str], picked: Sequence[str], where: str, wanted: str) -> None:
+    """A split must not pass for whole while a part of it is packed."""
+    unpacked = {name.partition(".")[0] for name in picked}
+    packed = [n for n in names if n.lower().endswith(UNREADABLE_DATA) and n.partition(".")[0] not in unpacked]
+    if wanted and (missed := [name for name in packed if wanted in _words_in(PurePosixPath(name))]):
+        raise UserError(f"{where}: {missed[0]} is a part of the {wanted} split. Unpack it, save it as CSV, or move it.")
     report_unread(where, packed, "unpack such files, or save them as CSV")
-    return _of_split(words, where, split, purpose) or list(words)
 
 
 def split_folder(names: Sequence[str], where: str, split: str | None, purpose: str | None) -> str:

@@ -13,6 +13,7 @@ from verigrad.data.table import with_unique_ids
 from verigrad.errors import UserError
 from verigrad.languages.base import Language
 from verigrad.languages.tla.extract import HEADER, imports, needed
+from verigrad.languages.tla.files import read_config, read_source
 from verigrad.records import Task
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def read_tla_folder(root: Path, names: list[str], language: Language) -> list[Ta
 
 
 def read_tla_module(module: Path, language: Language) -> list[Task]:
-    found = _folder_tasks(sorted(module.parent.glob("[!.]*")), module.parent)
+    found = _folder_tasks(sorted(module.parent.glob("[!.]*")), module.parent, module.stem)
     return _validated(((path, task) for path, task in found if path == module), language)
 
 
@@ -50,7 +51,7 @@ def _validated(found: Iterable[tuple[Path, Task]], language: Language) -> list[T
     return list(with_unique_ids(tasks))
 
 
-def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
+def _folder_tasks(paths: list[Path], base: Path, named_module: str = "") -> Iterator[tuple[Path, Task]]:
     def having(*suffixes: str) -> dict[str, Path]:
         found = {path.stem: path for path in paths if path.suffix.lower() in suffixes and path.is_file()}
         return {stem: path for stem, path in found.items() if not ERROR_TRACE.search(stem)}
@@ -60,13 +61,14 @@ def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
         configs_alone = [str(path.relative_to(base)) for path in having(".cfg").values()]
         report_unread(base, configs_alone, "a configuration must be in its module's folder")
         return
-    texts = {name: read_text(path) for name, path in files.items()}
+    texts = {name: _trimmed(read_source(path)) for name, path in files.items()}
     if headless := [files[name] for name, text in texts.items() if not HEADER.search(text)]:
         raise UserError(f"{headless[0]} has no line such as ---- MODULE {headless[0].stem} ----. Add one.")
     imported = set[str]().union(*map(imports, texts.values()))
     roots = [name for name in texts if name not in imported]
     configs = [(_owner(path, list(texts), roots), path) for path in having(".cfg").values()]
-    unconfigured = [(name, None) for name in roots if all(name != owner for owner, _ in configs)]
+    tops = [name for name in texts if name not in imported or name == named_module]
+    unconfigured = [(name, None) for name in tops if all(name != owner for owner, _ in configs)]
     for name, config in [*configs, *unconfigured]:
         used = needed(name, texts)
         named = config or files[name]
@@ -75,15 +77,21 @@ def _folder_tasks(paths: list[Path], base: Path) -> Iterator[tuple[Path, Task]]:
         if not prompt:
             log.warning("%s has no description. Add an opening comment, or a file %s.md.", files[name], name)
             prompt = f"The module {name}."
+        elif "\ufffd" in prompt:
+            log.warning("The opening comment of %s is not UTF-8, so its prompt lacks some letters.", files[name])
         fields = {
             "reference": texts[name],
-            "config": read_text(config) if config else None,
+            "config": _trimmed(read_config(config)) if config else None,
             "modules": {other: text for other, text in used.items() if other != name},
             # Imported modules may declare more variables than this one shows.
             "variables": None if len(used) > 1 else _variables(texts[name]),
         }
         task_id = named.relative_to(base).with_suffix("").as_posix()
         yield files[name], Task(task_id, prompt, {key: value for key, value in fields.items() if value}, texts[name])
+
+
+def _trimmed(text: str) -> str:
+    return "\n".join(map(str.rstrip, text.split("\n"))).strip()
 
 
 def _description(name: str, modules: dict[str, str]) -> str:
