@@ -46,7 +46,7 @@ def audit(
         language.prepare()
         data = load_datasets(settings, language)
         with VerifierPool(language, workers or default_workers()) as pool, _progress(console) as progress:
-            found = run_audit(settings, {"train": data.train, **data.held_out}, pool, tasks, progress)
+            found = run_audit(settings, {"train": data.offered, **data.held_out}, pool, tasks, progress)
     if as_json:
         typer.echo(json.dumps(found.as_dict()))
     else:

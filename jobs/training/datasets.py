@@ -25,6 +25,8 @@ class Datasets:
     examples: Sequence[Task]
     held_out: dict[str, Sequence[Task]]
     """By split: `validation` and `test`, where the recipe names them."""
+    offered: Sequence[Task] = ()
+    """The training tasks, with those that `train` leaves out as unchecked."""
 
     def digests(self) -> dict[str, str]:
         """Of each set's problems and their order, on which a checkpoint's cursor and the scores depend.
@@ -65,7 +67,7 @@ def load_datasets(settings: Settings, language: Language) -> Datasets:
             raise UserError(f"No task of {data.sft or data.train} has a solution. Name some that do, in data.sft.")
     if settings.train.validate_every:
         _require_some_checked(held_out["validation"], language, "validation")
-    return Datasets(_to_sample(train, settings, language), solved, pick_examples(solved, shots), held_out)
+    return Datasets(_to_sample(train, settings, language), solved, pick_examples(solved, shots), held_out, train)
 
 
 def check_data_at_hand(settings: Settings, language: Language) -> None:

@@ -123,6 +123,8 @@ def test_tasks_that_training_leaves_out_are_counted_and_replaced(audit):
     assert train["tasks"] == 3
     assert list(train["left_out"]) == ["not checkable: its total is in dispute"]
     assert (test["tasks"], test["left_out"]) == (0, {"unchecked: It has no total.": 1})
+    (train,) = audit("Sums", sums([1]) + sums([2, 3], total=None))["sections"]
+    assert (train["tasks"], train["left_out"]) == (1, {"unchecked: It has no total.": 2})
 
 
 @pytest.mark.parametrize(
