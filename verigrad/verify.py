@@ -139,6 +139,15 @@ class Verifier:
 
     def _checked(self, builder: TaskBuilder, rows: Iterable[Row | BadRow]) -> Iterator[Result]:
         window: deque[_Pending] = deque()
+        try:
+            yield from self._in_order(builder, rows, window)
+        except KeyboardInterrupt:  # verdicts that wait behind a slow row are finished work
+            yield from [pending.result() for pending in window if pending.future.done()]
+            raise
+
+    def _in_order(
+        self, builder: TaskBuilder, rows: Iterable[Row | BadRow], window: deque[_Pending]
+    ) -> Iterator[Result]:
         chars = 0
         try:
             for row in rows:
@@ -152,9 +161,9 @@ class Verifier:
         except CannotCheck:
             raise
         except UserError:  # the rest of the file is unreadable, but the rows before it count
-            yield from map(_Pending.result, window)
+            yield from _drained(window)
             raise
-        yield from map(_Pending.result, window)
+        yield from _drained(window)
         builder.require_mapped_columns()
 
     def _reviewed(self, results: Iterator[Result]) -> Iterator[Result]:
@@ -178,13 +187,18 @@ class Verifier:
                     held.append(result)
                     if len(held) % 1000 == 0:
                         log.warning("%d rows are checked. Their verdicts wait for a review across tasks.", len(held))
-            except UserError as error:
+            except (UserError, KeyboardInterrupt) as error:
                 stopped = error
             revised = iter(self.language.review(prompted, {}))
             for result in held:
                 yield replace(result, verdict=next(revised)) if result.task and result.task.prompt else result
             if stopped:
                 raise stopped
+
+
+def _drained(window: deque[_Pending]) -> Iterator[Result]:
+    while window:
+        yield window.popleft().result()
 
 
 class _Spool(Sequence[Any]):

@@ -1,6 +1,8 @@
 import csv
 import json
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -79,3 +81,21 @@ def test_an_endless_row_is_refused(tmp_path, monkeypatch, name):
     monkeypatch.setattr(rows, "MAX_ROW_CHARS", 1000)
     with pytest.raises(UserError, match=r"line 1: .*the row is longer"):
         read(tmp_path, name, json.dumps({"id": "x" * 10**6}))
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_a_repeated_key_is_a_bad_row(tmp_path, name):
+    found = read(tmp_path, name, '{"answer": 1, "answer": 2}\n{"answer": 3}\n{"data": [{"answer": 4}], "data": []}')
+    assert found == [BadRow(1, rows.SAME_NAME), Row(2, {"answer": 3}), BadRow(3, rows.SAME_NAME)]
+
+
+def test_parquet_gives_what_was_meant_or_is_refused(tmp_path):
+    def written(*columns):
+        pq.write_table(pa.table(list(columns), names=["answer"] * len(columns)), tmp_path / "a.parquet")
+        return [row.values["answer"] for row in read_rows(tmp_path / "a.parquet")]
+
+    assert written(pa.array([0.1, None, 19.95], pa.float32())) == [0.1, 19.95]
+    with pytest.raises(UserError, match="the same name"):
+        written([1], [2])
+    with pytest.raises(UserError, match="not a readable Parquet file"):
+        written(pa.array(["café".encode("latin-1")]).view(pa.string()))

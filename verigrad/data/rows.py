@@ -15,6 +15,7 @@ SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 MAX_ROW_CHARS = 16 * 2**20
 TOO_LONG = f"the row is longer than {MAX_ROW_CHARS // 2**20} MiB; split it or remove it"
 NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8"
+SAME_NAME = "two columns have the same name, or differ only in letter case or spaces; rename one"
 TASK_COLUMNS = frozenset({"prompt", "question", "messages", "answer", "completion", "solution", "reference", "config"})
 """Unlike `id` or `description`, these do not turn up in a title row, or in an object that wraps the tasks."""
 LIST_NAMES = ("data", "tasks", "rows", "items", "records", "problems", "questions")
@@ -99,16 +100,27 @@ def row_of(line: int, record: Any) -> Row | BadRow:
     if not isinstance(record, dict):
         return BadRow(line, 'the row is not a JSON object such as {"id": ...}')
     values = {column_name(str(key)): value for key, value in record.items()}
-    if len(values) < len(record):
-        return BadRow(line, "two columns have the same name but for letter case or spaces; rename one")
+    if len(values) < len(record) or isinstance(record, _RepeatedKey):
+        return BadRow(line, SAME_NAME)
     return Row(line, values)
+
+
+class _RepeatedKey(dict[str, Any]):
+    """An object that gives a key twice, of which plain JSON would keep the last."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return values if len(values := dict(pairs)) == len(pairs) else _RepeatedKey(values)
+
+
+DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def _jsonl_rows(lines: Iterable[str]) -> Iterator[Row | BadRow]:
     for number, line in enumerate(lines, 1):
         if text := line.lstrip("\ufeff").strip():
             try:
-                yield row_of(number, json.loads(text))
+                yield row_of(number, DECODER.decode(text))
             except (ValueError, RecursionError) as error:
                 yield BadRow(
                     number, f"{_not_json(error)}; JSONL holds one object a line, and a list belongs in a .json file"
@@ -121,7 +133,7 @@ def _not_json(error: Exception) -> str:
 
 def _json_rows(path: Path, file: TextIO, expected: frozenset[str]) -> Iterator[Row | BadRow]:
     """A list of objects, a run of objects, or one object that wraps such a list, as in {"data": [...]}."""
-    decoder, text, at, line, opened, closed = json.JSONDecoder(), "", 0, 1, False, False
+    text, at, line, opened, closed = "", 0, 1, False, False
     is_first = True
     while True:
         start = BETWEEN_VALUES.match(text, at).end()  # type: ignore[union-attr]
@@ -130,7 +142,7 @@ def _json_rows(path: Path, file: TextIO, expected: frozenset[str]) -> Iterator[R
             opened, closed, at = True, opened, at + 1
             continue
         try:
-            record, end = decoder.raw_decode(text, at)
+            record, end = DECODER.raw_decode(text, at)
         except (ValueError, RecursionError) as error:
             rest = text[at:]
             if len(rest) <= MAX_ROW_CHARS and (more := file.read(max(len(rest), 2**16))):
@@ -153,7 +165,7 @@ def _unwrapped(path: Path, record: Any, expected: frozenset[str], is_alone: bool
     def has(names: frozenset[str], value: dict[str, Any]) -> bool:
         return not names.isdisjoint(map(column_name, value))
 
-    if not isinstance(record, dict) or has(TASK_COLUMNS, record):
+    if not isinstance(record, dict) or isinstance(record, _RepeatedKey) or has(TASK_COLUMNS, record):
         return [record]
     could_be_task = has(expected - {"id"}, record)
     lists = {
@@ -227,16 +239,27 @@ def _csv_rows(path: Path, lines: Iterator[str], expected: Collection[str]) -> It
         raise UserError(f"{path}, line {line}: not valid CSV ({error}). Check the quotes in this row.") from error
 
 
+def _with_doubles(batch: Any) -> Any:
+    """Through its digits, since a single float's 0.1 would otherwise become 0.10000000149."""
+    for index, column in enumerate(batch.schema):
+        if column.type == "float":
+            batch = batch.set_column(index, column.name, batch[index].cast("string").cast("double"))
+    return batch
+
+
 def _parquet_rows(path: Path) -> Iterator[Row | BadRow]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
         with path.open("rb") as file:
-            batches = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False).iter_batches(batch_size=1024)
+            table = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+            if len(set(names := table.schema_arrow.names)) < len(names):
+                raise UserError(f"{path}: {SAME_NAME}.")
+            batches = map(_with_doubles, table.iter_batches(batch_size=1024))
             records = chain.from_iterable(batch.to_pylist(maps_as_pydicts="strict") for batch in batches)
             for number, record in enumerate(records, 1):
                 if any(value is not None for value in record.values()):
                     yield row_of(number, record)
-    except pa.ArrowException as error:
+    except (pa.ArrowException, ValueError, KeyError, OverflowError) as error:
         raise UserError(f"{path} is not a readable Parquet file: {error}") from error

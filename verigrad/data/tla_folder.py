@@ -66,9 +66,11 @@ def _folder_tasks(paths: list[Path], base: Path, named_module: str = "") -> Iter
         raise UserError(f"{headless[0]} has no line such as ---- MODULE {headless[0].stem} ----. Add one.")
     imported = set[str]().union(*map(imports, texts.values()))
     roots = [name for name in texts if name not in imported]
-    configs = [(_owner(path, list(texts), roots), path) for path in having(".cfg").values()]
+    by_lower_case = {name.lower(): name for name in reversed(texts)}
+    configs = [(_owner(path, by_lower_case, roots), path) for path in having(".cfg").values()]
     tops = [name for name in texts if name not in imported or name == named_module]
-    unconfigured = [(name, None) for name in tops if all(name != owner for owner, _ in configs)]
+    owners = {owner for owner, _ in configs}
+    unconfigured = [(name, None) for name in tops if name not in owners]
     for name, config in [*configs, *unconfigured]:
         used = needed(name, texts)
         named = config or files[name]
@@ -109,13 +111,15 @@ def _variables(text: str) -> list[str]:
     return re.findall(r"\w+", " ".join(VARIABLES.findall(program_text(text))))
 
 
-def _owner(config: Path, modules: list[str], roots: list[str]) -> str:
+def _owner(config: Path, modules: dict[str, str], roots: list[str]) -> str:
     """The module with the configuration's name, else the only top module, else the one whose name begins it."""
     stem = config.stem.lower()
-    begins = sorted((name for name in modules if stem.startswith(name.lower())), key=len, reverse=True)
+    begins = [modules[stem[:end]] for end in range(len(stem), 0, -1) if stem[:end] in modules]
     for name in [name for name in begins if name.lower() == stem] or (roots if len(roots) == 1 else begins):
         return name
-    raise UserError(f"Cannot tell which module {config} is for. Name it after one of {', '.join(modules)}.")
+    raise UserError(
+        f"Cannot tell which module {config} is for. Name it after one of {', '.join(sorted(modules.values()))}."
+    )
 
 
 def _opening_comment(text: str) -> str:
