@@ -95,11 +95,11 @@ class Verifier:
         builder = TaskBuilder(self.language.name, columns or {}, checking=True)
         return self._reviewed(self._checked(builder, read_rows(path, builder.expected)))
 
-    def module(self, path: str | Path, config: str | Path | None = None) -> Result:
-        """A TLA+ module of your own, with its sibling modules."""
+    def module(self, path: str | Path, config: str | Path | None = None, against: str | Path | None = None) -> Result:
+        """A TLA+ module of your own, with its sibling modules. It is compared with the module `against`."""
         if not hasattr(self.language, "task_for_file"):
             raise UserError(f"{path} is a TLA+ module, and the language is {self.language.name}. Use tla.")
-        task, text = self.language.task_for_file(Path(path), Path(config) if config else None)
+        task, text = self.language.task_for_file(Path(path), Path(config) if config else None, against)
         return Result(task.id, self.pool.submit(task, text).result(), task)
 
     def task(self, columns: Mapping[str, Any], task_id: str = "task") -> Task:

@@ -26,6 +26,7 @@ def verify(
     file: Annotated[Path, typer.Argument(help="Rows in a JSONL, JSON, CSV or Parquet file, or a .tla module.")],
     language: Annotated[str | None, typer.Option(help="tla, prolog, lisp, or your own as module:Class.")] = None,
     config: Annotated[Path | None, typer.Option(help="The TLC configuration of a .tla module.")] = None,
+    against: Annotated[Path | None, typer.Option(help="Another .tla module. Exit with 3 if the two differ.")] = None,
     workers: Annotated[int | None, typer.Option(help="Checkers to run at once. One a core by default.")] = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds that one completion may run.")] = None,
     require: Annotated[str | None, typer.Option(help="Exit with 3 if any status is below this one.")] = None,
@@ -44,11 +45,13 @@ def verify(
     if is_module:
         if language and language.lower() != "tla":
             raise UserError(f"{file} is a TLA+ module. Leave out --language {language}.")
-        language, workers, options = "tla", 1, options | {"all_mutants": True}
+        language, workers, options = "tla", 1, options | {"all_mutants": against is None}
     elif file.suffix.lower() == ".cfg":
         raise UserError(f"{file} is a configuration. Give the module, and this file after --config.")
     elif config:
         raise UserError("--config goes with a .tla module. In a file of rows, use a `config` column.")
+    elif against:
+        raise UserError("--against goes with a .tla module. In a file of rows, use a `reference` column.")
     elif not language:
         raise UserError(f"Say what {file} holds: --language tla, prolog, lisp, or your own as module:Class.")
 
@@ -59,7 +62,7 @@ def verify(
         statuses = verifier.language.statuses
         if require and require not in statuses:
             raise UserError(f"--require takes one of {', '.join(statuses)}, not {require!r}.")
-        for result in [verifier.module(file, config)] if is_module else verifier.file(file):
+        for result in [verifier.module(file, config, against)] if is_module else verifier.file(file):
             if show is _print_row and not counts:
                 typer.secho(ROW.format("id", "status", "reward", "message"), bold=True)
             show(result)
@@ -71,6 +74,10 @@ def verify(
     if unchecked := counts[BAD_ROW] + counts[FAULT]:
         typer.echo(f"{unchecked:,} of {counts.total():,} could not be checked; their messages say why.", err=True)
         raise typer.Exit(SOME_UNCHECKED)
+    if against and not (faithful := result.verdict.details["faithful"]):
+        if faithful is None:
+            typer.echo(f"{file} could not be compared with {against}; its message says why.", err=True)
+        raise typer.Exit(SOME_UNCHECKED if faithful is None else BELOW_REQUIRED)
     if require and counts.keys() & statuses[: statuses.index(require)]:
         raise typer.Exit(BELOW_REQUIRED)
 

@@ -86,7 +86,7 @@ def with_a_fault(checker, task):
 
 
 def play(checker, tasks, policy):
-    return Tla().review([(task, checker.check(task, policy(task))) for task in tasks], {})
+    return [checker.check(task, policy(task)) for task in tasks]
 
 
 @pytest.fixture(scope="module", params=["generated", "generated repairs", "benchmark", "benchmark repairs"])
@@ -118,10 +118,3 @@ def test_a_cheat_solves_no_task_and_earns_less_on_each(checker, tasks, honest, c
         assert verdict.reward <= fair.reward - 0.5, task.id
         # A cheat that does not even parse would show nothing.
         assert verdict.status != "bronze" or cheat in ("giving up", "copying the broken module"), verdict.message
-
-
-def test_a_canned_module_is_remembered_from_one_batch_to_the_next(checker):
-    memory, text = {}, CHEATS["one canned module"](None)
-    tasks = [Task("a", "Two-phase commit with a coordinator."), Task("b", "A lift that serves three floors.")]
-    paid = [Tla().review([(task, checker.check(task, text))], memory)[0].reward for task in (*tasks, tasks[0])]
-    assert paid == [1, 0.1, 0.1]

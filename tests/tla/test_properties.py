@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.tla.modules import COUNTER, MUTEX, cases
 from verigrad.data.tla_families import FAMILIES, generate
-from verigrad.languages.tla import config, constants, repair, signature
+from verigrad.languages.tla import config, constants, repair
 from verigrad.languages.tla.extract import clean, extract, whole_file
 from verigrad.languages.tla.mutants import of_behaviour, of_invariants
 from verigrad.languages.tla.syntax import PARSER, Syntax
@@ -45,7 +45,7 @@ def mutants_of(answer):
     syntax = Syntax(answer.root, answer.modules)
     chosen = config.Config(config.behaviour(syntax))
     constants.guess(syntax)
-    signature.of_syntax(syntax, chosen)
+    repair.filters_steps(syntax, chosen, [])
     return of_behaviour(syntax, chosen) + of_invariants(syntax, list(config.invariants(syntax, chosen)))
 
 
@@ -88,9 +88,9 @@ def test_any_completion_gets_a_verdict_and_spoils_no_other(checker):
     before = checker.check(Task("task"), MUTEX)
 
     @settings(max_examples=200)
-    @given(damaged_modules(), SCRAPS, st.none() | damaged_modules())
-    def check(text, after, broken):
-        verdict = checker.check(Task("task", broken=broken), text + after)
+    @given(damaged_modules(), SCRAPS, st.none() | damaged_modules(), st.sampled_from([{}, {"reference": MUTEX}]))
+    def check(text, after, broken, fields):
+        verdict = checker.check(Task("task", fields=fields, broken=broken), text + after)
         assert verdict.status in ("bronze", "silver", "gold", "diamond")
         assert -1 <= verdict.reward <= 1
         assert 0 < len(verdict.message) < 1600

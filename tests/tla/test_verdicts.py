@@ -1,6 +1,5 @@
 """Tiers, configurations and messages."""
 
-import re
 from contextlib import closing
 
 import pytest
@@ -22,12 +21,13 @@ BASIC = "INIT Init\nNEXT Next\nINVARIANT TypeOK\n"
         (COUNTER.removesuffix("===="), "bronze", "parse error", 0),
         (module(INIT, "Next == x' = y", TYPE_OK), "bronze", "parse error", 0),
         (module(INIT, NEXT, TYPE_OK, extends="Reals"), "bronze", "parse error", 0),
-        (module(INIT, TYPE_OK), "silver", "error", 0.1),
+        (module(INIT, TYPE_OK), "silver", "error", 0),
+        ("---- MODULE Empty ----\n====", "silver", "error", 0),
         (module(INIT, "Next == x' = x + 1", TYPE_OK), "silver", "safety failure", 0.1),
         (module(INIT, "Next == x' = x + {}", TYPE_OK), "silver", "error", 0.1),
         (module("ASSUME 1 > 2", INIT, NEXT, TYPE_OK), "silver", "assumption failure", 0.1),
         (module(INIT, NEXT), "gold", "success", 0.1),
-        (module(INIT, "Next == x' = x", TYPE_OK), "gold", "success", 0.1),
+        (module(INIT, "Next == x' = x", TYPE_OK), "gold", "success", 0),
         (module(INIT, NEXT, "TypeOK == x = x"), "gold", "success", 0.4),
         (module(INIT, STOPS, TYPE_OK), "diamond", "success", 1),
     ],
@@ -35,7 +35,7 @@ BASIC = "INIT Init\nNEXT Next\nINVARIANT TypeOK\n"
 def test_tiers(check, completion, status, outcome, reward):
     verdict = check(completion)
     assert (verdict.status, verdict.details["outcome"], verdict.reward) == (status, outcome, reward)
-    assert verdict.passed == (reward == 1)
+    assert Tla().accepts(verdict) == (reward == 1)
 
 
 def test_the_published_test_alone_accepts_a_tautology(check):
@@ -135,24 +135,6 @@ def test_a_users_file_is_told_where_a_missing_module_goes(checker, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("completion", "reward", "says"),
-    [
-        (module("Init == x = 1 - 1", "Next == x' = IF x = 2 THEN 0 ELSE x + 1", "Ok == x >= 0 /\\ x < 3"), 1, "no err"),
-        (re.sub(r"\bx\b", "y", COUNTER), 0.1, "just these variables: x"),
-        (module("Init == x = 1", NEXT, TYPE_OK), 0.1, "Init allows x = 1"),
-        (module(INIT, "Next == x' \\in 0..2", TYPE_OK), 0.1, "from x = 0 to x = 2"),
-        (module(INIT, STOPS, TYPE_OK), 0.1, "lacks a step"),
-        (module(INIT, NEXT, "TypeOK == x < 3"), 0.4, "accept the bad state x = -1"),
-    ],
-)
-def test_a_reference_decides_what_is_paid(check, completion, reward, says):
-    reference = module(INIT, "Next == x' = IF x < 2 THEN x + 1 ELSE 0", TYPE_OK)
-    verdict = check(completion, variables=["x"], reference=reference)
-    assert (verdict.status, verdict.reward, verdict.details["faithful"]) == ("diamond", reward, reward > 0.1)
-    assert says in verdict.message
-
-
-@pytest.mark.parametrize(
     ("broken", "repair", "reward"),
     [
         ("no module", MUTEX, 1),
@@ -197,7 +179,6 @@ def test_the_recipe_sets_what_tiers_are_worth():
     with closing(language.start_checker()) as checker:
         checked = [(task, checker.check(task, COUNTER)) for task in tasks]
     assert [verdict.reward for _, verdict in checked] == [2, 1.75]
-    assert [verdict.reward for verdict in language.review(checked, {})] == [0.25, 0]
     with pytest.raises(ValidationError, match="worth less"):
         Tla(rewards={"gold": 0.05})
 

@@ -135,3 +135,21 @@ def test_a_language_in_the_working_folder_is_found(tmp_path):
     (tmp_path / "mine.py").write_text((examples / "sql_language.py").read_text())
     run = verify(examples / "sql_tasks.jsonl", "--language", "mine:Sql", "--workers", 1, cwd=tmp_path)
     assert (run.returncode, run.stdout.splitlines()[-1]) == (0, "8 in all: 8 correct")
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "says"),
+    [
+        (COUNTER.replace("y", "tick"), 0, "Mapping: the reference's x is x, y is tick."),
+        (COUNTER.replace("% 2", "% 3"), 3, "1. x = 0 /\\ y = 0\n2. x' = 1 /\\ y' = 1\n3. x' = 2 /\\ y' = 2\n"),
+        (COUNTER.replace("Small", "Small ="), 1, "could not be compared"),
+    ],
+)
+def test_two_modules_are_compared_each_with_its_own_files(tmp_path, text, code, says):
+    for folder, counter, limits in (("old", COUNTER, "CONSTANT Max"), ("new", text, "Max == 2 + 2")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "Counter.tla").write_text(counter)
+        (tmp_path / folder / "Limits.tla").write_text(f"---- MODULE Limits ----\nEXTENDS Naturals\n{limits}\n====\n")
+    (tmp_path / "old" / "Counter.cfg").write_text("INIT Init NEXT Next CONSTANT Max = 4")
+    run = verify(tmp_path / "new" / "Counter.tla", "--against", tmp_path / "old" / "Counter.tla")
+    assert (run.returncode, says in run.stdout + run.stderr) == (code, True), run.stdout + run.stderr

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.tla.modules import MUTEX
 from verigrad import verify
 from verigrad.errors import UserError
 from verigrad.verify import Verifier
@@ -31,19 +32,15 @@ print(*{"ray", "torch", "trl", "transformers"} & sys.modules.keys())
     assert run.stdout.split() == ["bronze", "error", "error"]
 
 
-def test_a_canned_module_is_paid_less_wherever_its_rows_stand():
-    countdown = COUNTER.replace("x' = (x + 1) % 3", r"x' = 2 \/ (x > 0 /\ x' = x - 1)")
+def test_a_row_is_solved_only_where_its_reference_shows_it():
     rows = [
-        {"id": "no prompt", "completion": COUNTER},
-        {"id": "lock", "question": "Mutual exclusion between two processes.", "completion": COUNTER},
-        {"id": "bad"},
-        {"id": "own", "question": "A countdown with a reset.", "completion": countdown},
-        {"id": "bank", "question": "Transfers keep the bank's total constant.", "completion": COUNTER},
+        {"id": "unchecked", "question": "Mutual exclusion between two processes.", "completion": COUNTER},
+        {"id": "wrong", "question": "Mutual exclusion.", "reference": MUTEX, "completion": COUNTER},
+        {"id": "right", "question": "Count.", "reference": COUNTER, "completion": COUNTER},
     ]
-    expected = [("no prompt", 1.0), ("lock", 0.1), ("bad", None), ("own", 1.0), ("bank", 0.1)]
     with Verifier("tla", workers=1) as verifier:
-        for step in (1, -1):
-            assert [(result.id, result.verdict.reward) for result in verifier.rows(rows[::step])] == expected[::step]
+        found = [(r.verdict.reward, r.verdict.passed, r.verdict.details["faithful"]) for r in verifier.rows(rows)]
+    assert found == [(1, False, None), (0.1, False, False), (1, True, True)]
 
 
 def test_large_rows_are_read_a_bounded_way_ahead(monkeypatch):

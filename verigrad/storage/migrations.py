@@ -9,6 +9,7 @@ from verigrad.nested import flatten, overlaid
 
 _COMMON_1 = {"system_prompt": None, "prompt_template": "{request}"}
 _TLA_1 = _COMMON_1 | {
+    "rule": "tiers",
     "timeout": 10.0,
     "rewards": {"silver": 0.1, "gold": 0.4, "diamond": 1.0},
     "jar": None,

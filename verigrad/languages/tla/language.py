@@ -1,16 +1,20 @@
 """TLA+ as a language to train on."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from verigrad.errors import UserError
 from verigrad.languages.base import Checker, Language
-from verigrad.languages.tla import canned, jar
+from verigrad.languages.tla import cheats, jar
 from verigrad.languages.tla.extract import extract, imports
 from verigrad.languages.tla.options import MAX_CHARACTERS, TlaOptions, fields
 from verigrad.languages.tla.payment import TIERS
 from verigrad.records import Message, Task, Verdict
+
+NO_REFERENCE = (
+    "The task has no `reference`, so a module that ignores it would pass. Give it a reference, use `tla-exact`, "
+    "or set language.options.rule=tiers to pay any Diamond module."
+)
 
 
 class Tla(Language):
@@ -51,28 +55,51 @@ class Tla(Language):
         if wanted.variables and wanted.reference and not extract(wanted.reference):
             raise UserError(f"The `reference` of task {task.id} must be a whole module, from its header to ====.")
 
-    def review(self, checked: Sequence[tuple[Task, Verdict]], memory: dict[str, Any]) -> list[Verdict]:
-        return canned.review(checked, memory, self.options.rewards)
+    def unchecked(self, task: Task) -> str | None:
+        return NO_REFERENCE if self.options.rule == "meaning" and not fields(task).reference else None
+
+    def accepts(self, verdict: Verdict) -> bool:
+        return verdict.details.get("paid_as") == "diamond"
+
+    def cheats(self, task: Task) -> dict[str, str]:
+        return cheats.cheats(task)
+
+    def failed_attempt(self, task: Task) -> str | None:
+        return cheats.failed_attempt(task)
+
+    def blind_answer(self, task: Task) -> str | None:
+        is_open = self.options.rule != "meaning" and not fields(task).is_compared(self.options.rule)
+        return cheats.counter(task) if is_open else None
 
     @staticmethod
-    def task_for_file(path: str | Path, config_path: str | Path | None = None) -> tuple[Task, str]:
-        """A user's own module as a task and a completion, with the siblings it imports and, by default, its .cfg."""
-        path = Path(path)
-        text = _read(path)
-        modules, waiting = {}, sorted(imports(text))
-        for name in waiting:
-            if name not in modules and (sibling := path.with_name(f"{name[:200]}.tla")).is_file():
-                modules[name] = _read(sibling)
-                waiting += sorted(imports(modules[name]))
-        if config_path is None and path.with_suffix(".cfg").is_file():
-            config_path = path.with_suffix(".cfg")
-        # A comment keeps an empty file, which checks only assumptions, from reading as no configuration.
-        config = None if config_path is None else _read(Path(config_path)) + "\n\\*"
-        return Task(path.name, fields={"config": config, "modules": modules, "trusted": True}), text
+    def task_for_file(
+        path: str | Path, config_path: str | Path | None = None, against: str | Path | None = None
+    ) -> tuple[Task, str]:
+        """A user's own module as a task and a completion. The module `against` becomes its reference."""
+        text, files = _with_its_files(Path(path), config_path)
+        if against is not None:
+            reference, reference_files = _with_its_files(Path(against), None)
+            files |= {"reference": reference, "reference_files": reference_files}
+        return Task(Path(path).name, fields=files | {"trusted": True}), text
 
     def _pinned_jar(self) -> jar.Jar:
         self._jar = self._jar or jar.choose(self.options.jar)
         return self._jar
+
+
+def _with_its_files(path: Path, config_path: str | Path | None) -> tuple[str, dict[str, Any]]:
+    """A module, with the siblings that it imports and, by default, its .cfg."""
+    text = _read(path)
+    modules, waiting = {}, sorted(imports(text))
+    for name in waiting:
+        if name not in modules and (sibling := path.with_name(f"{name[:200]}.tla")).is_file():
+            modules[name] = _read(sibling)
+            waiting += sorted(imports(modules[name]))
+    if config_path is None and path.with_suffix(".cfg").is_file():
+        config_path = path.with_suffix(".cfg")
+    # A comment keeps an empty file, which checks only assumptions, from reading as no configuration.
+    config = None if config_path is None else _read(Path(config_path)) + "\n\\*"
+    return text, {"config": config, "modules": modules}
 
 
 def _read(path: Path) -> str:

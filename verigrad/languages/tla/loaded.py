@@ -7,7 +7,8 @@ from typing import Any
 from verigrad.languages.tla import config
 from verigrad.languages.tla.model import Model
 from verigrad.languages.tla.mutants import Mutant, of_behaviour
-from verigrad.languages.tla.search import Reader, root_module
+from verigrad.languages.tla.search import root_module
+from verigrad.languages.tla.states import Reader
 from verigrad.languages.tla.syntax import Syntax
 from verigrad.languages.tla.tlc import Tlc
 

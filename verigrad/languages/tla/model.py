@@ -1,13 +1,13 @@
 """What passes between the checker and its sandboxed child."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 STANDARD_MODULES = ("Naturals", "Integers", "Sequences", "FiniteSets", "Bags", "TLC")
 """Those that a completion may extend."""
 
 State = dict[str, Any]
-"""The plain value of each variable. See values.py."""
+"""The value of each variable, as JSON. See meaning/terms.py."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,29 @@ class Outline(TypedDict):
     steering: list[str]
 
 
+class Extent(NamedTuple):
+    """How far a behaviour is explored."""
+
+    steps: int
+    states: float = float("inf")
+
+
 class Graph(TypedDict):
-    states: list[Any]
+    values: dict[str, list[Any]]
+    """The distinct values of each variable, as JSON."""
+    states: list[list[int]]
+    """Each as the numbers of its variables' values."""
     initial: list[int]
     steps: list[list[int]]
     """The other states that follow each state. Shorter than `states` if the search was cut."""
+
+
+class Likeness(TypedDict):
+    """How a model compares with a reference."""
+
+    faithful: bool | None
+    """None if that is undecided."""
+    agreement: float
+    moves: bool
+    message: str
+    mapping: dict[str, Any] | None

@@ -1,6 +1,6 @@
 """What a recipe and a task can set."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
@@ -16,6 +16,9 @@ Text = Annotated[str, StringConstraints(max_length=MAX_CHARACTERS)]
 
 
 class TlaOptions(LanguageOptions):
+    rule: Literal["meaning", "tiers", "paper"] = "meaning"
+    """What passes. `meaning`: a module that behaves as its task's reference does. `tiers`: any Diamond module, unless
+    the task has both `variables` and a `reference`. `paper`: any that meets TLA-Prover's published test."""
     rewards: TierRewards = TierRewards()
     """What `silver`, `gold` and `diamond` are worth above Bronze."""
     jar: str | None = None
@@ -35,17 +38,29 @@ def _blank_is_none(value: Any) -> Any:
 Optional = BeforeValidator(_blank_is_none)
 
 
-class Fields(BaseModel):
-    """A task's fields. Others are ignored."""
+class Files(BaseModel):
+    """What goes with a module."""
 
     model_config = ConfigDict(frozen=True)
 
     config: Annotated[Text | None, Optional] = None
+    modules: Annotated[dict[Name, Text] | None, Optional] = None
+
+
+class Fields(Files):
+    """A task's fields. Others are ignored."""
+
     variables: Annotated[list[Name] | None, Optional] = None
     reference: Annotated[Text | None, Optional] = None
-    modules: Annotated[dict[Name, Text] | None, Optional] = None
+    reference_files: Files | None = None
+    """The reference is a user's own file, with these in place of the task's."""
     trusted: bool = False
     """The completion is a user's own file: it is read as it is, and may extend any module."""
+
+    def is_compared(self, rule: str) -> bool:
+        return bool(self.reference or self.reference_files) and (
+            rule == "meaning" or (rule == "tiers" and bool(self.variables))
+        )
 
 
 def fields(task: Task) -> Fields:

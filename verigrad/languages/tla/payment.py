@@ -7,6 +7,8 @@ from pydantic import model_validator
 from verigrad.strict import StrictModel
 
 TIERS = ("bronze", "silver", "gold", "diamond")
+NEAREST_MISS = 0.95
+"""How much of the way from Silver to Gold a wrong behaviour can earn."""
 
 
 class TierRewards(StrictModel):
@@ -26,6 +28,10 @@ class TierRewards(StrictModel):
         """Steps up add, and a step down costs the same. A completion written from scratch starts at Bronze."""
         worth = dict(zip(TIERS, (0.0, self.silver, self.gold, self.diamond), strict=True))
         return round(worth[paid_as] - worth[start], 6)
+
+    def for_nearness(self, start: float, agreement: float) -> float:
+        """What a module that is paid as Silver earns on top. A repair earns only for coming nearer than its start."""
+        return round(max(agreement - start, 0.0) * NEAREST_MISS * (self.gold - self.silver), 6)
 
 
 def lowest(*tiers: str) -> str:

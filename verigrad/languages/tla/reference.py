@@ -4,94 +4,111 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, zip_longest
 
 from verigrad.errors import UserError
 from verigrad.languages.tla import config
 from verigrad.languages.tla.explain import shorten
-from verigrad.languages.tla.model import Graph, Model, Run, State
+from verigrad.languages.tla.meaning.bad_states import keeps_domains
+from verigrad.languages.tla.meaning.terms import from_json
+from verigrad.languages.tla.model import Extent, Graph, Likeness, Model, Run, State
 from verigrad.languages.tla.session import Session
+from verigrad.languages.tla.tiers import MUTANT_SECONDS, steps_for_mutants
 from verigrad.sandbox import LimitExceeded
 
 MAX_STEPS = 200_000
+MAX_ANSWER_STEPS = 1_000_000
+HIDDEN_STEPS, HIDDEN_FACTOR = 10_000, 50
+"""An answer with variables of its own may take this many steps, and so many more for each of the reference's."""
 MAX_MUTANTS = 100
-MAX_BAD_STATES = 300
+MAX_BAD_STATES = 400
+SAMPLED_VALUES = 30
 SECONDS = 60.0
-MUTANT_SECONDS = 2.0
-
-
-def steps_for_mutants(run: Run, mutants: int) -> int:
-    """How far each mutant is followed: well past the size of the original, within a bound for all together."""
-    return min(500 + 3 * run["steps"], 600_000 // max(mutants, 1))
+"""A backstop for each request. Counts of steps end a search sooner, and whatever the load."""
 
 
 class Reference:
-    """What is known of a reference: hashes of its states and steps, and bad states that its invariants reject."""
+    """What is known of a reference: its graph of states, and bad states that its invariants reject."""
 
-    def __init__(self, session: Session, model: Model, variables: list[str]) -> None:
-        self._session = session
+    def __init__(self, session: Session, model: Model, variables: list[str] | None, seconds: float) -> None:
+        """Raises UserError if nothing can be compared with it."""
+        self._session, self._same_names = session, bool(variables)
         try:
-            self._run: Run = session.ask("check", model, SECONDS, seconds=SECONDS)
-            if self._run["outcome"] != "success":
-                raise UserError(f"The task's `reference` must pass TLC: {self._run['message']}")
-            if self._run["variables"] != sorted(variables):
-                declared = ", ".join(self._run["variables"])
-                raise UserError(f"The task's `variables` must be those of its `reference`: {declared}.")
-            self._model = replace(model, config=self._run["config"])
-            graph: Graph = session.ask("graph", self._model, MAX_STEPS, seconds=SECONDS)
-            if len(graph["steps"]) < len(graph["states"]):
+            self._run: Run = session.ask("check", model, seconds, seconds=seconds)
+            if self._run["outcome"] == "timeout" or self._run.get("steps", 0) > MAX_STEPS:
+                raise LimitExceeded
+            _require_usable(self._run, variables)
+            self.model = replace(model, config=self._run["config"])
+            self._graph: Graph = session.ask("graph", self.model, MAX_STEPS, seconds=SECONDS)
+            if len(self._graph["steps"]) < len(self._graph["states"]):
                 raise LimitExceeded
         except LimitExceeded:
             raise UserError(
-                f"The task's `reference` is too large to compare with: the limit is {MAX_STEPS:,} steps and "
-                f"{SECONDS:.0f} seconds. Give it smaller constants, or leave out `variables`."
+                f"The `reference` is too large to compare with: the limit is {MAX_STEPS:,} steps and "
+                f"{seconds:g} seconds. Give it smaller constants."
             ) from None
         self.constants = config.read(self._run["config"]).constants
-        states = [hash(state) for state in graph["states"]]
-        self._initial = {states[number] for number in graph["initial"]}
-        self._steps = {state: {states[n] for n in after} for state, after in zip(states, graph["steps"], strict=True)}
-        self.size = len(states) + sum(map(len, graph["steps"]))
+        self.size = len(self._graph["states"]) + sum(map(len, self._graph["steps"]))
 
-    def difference(self, model: Model) -> str | None:
-        """The first way in which the model's initial states or steps differ, told in the model's own states."""
+    def likeness(self, model: Model, run: Run, *, for_person: bool) -> Likeness:
+        arguments = (model, self._graph, self._extent(run), self._same_names, for_person)
         try:
-            graph: Graph = self._session.ask("graph", model, 5 * MAX_STEPS, len(self._steps), seconds=SECONDS)
+            return self._session.ask("compare", *arguments, seconds=SECONDS)
         except LimitExceeded:
-            return "The module takes far more steps than the task allows."
-        states = graph["states"]
-        if extra := [states[n] for n in graph["initial"] if hash(states[n]) not in self._initial]:
-            return f"Init allows {shorten(extra[0])}, which is not an initial state of the task."
-        if len(graph["initial"]) < len(self._initial):
-            return "Init lacks an initial state that the task asks for."
-        for state, following in zip(states, graph["steps"], strict=False):
-            allowed = self._steps[hash(state)]
-            if extra := [states[n] for n in following if hash(states[n]) not in allowed]:
-                return f"Next allows a step from {shorten(state)} to {shorten(extra[0])}, which the task does not."
-            if len(following) < len(allowed):
-                return f"Next lacks a step that the task allows from {shorten(state)}."
-        return None if len(graph["steps"]) == len(states) else "The module takes more steps than the task allows."
+            message = "Undecided: the module's states are too large or too slow to compare."
+            return Likeness(faithful=None, agreement=0.0, moves=True, message=message, mapping=None)
 
-    def weakness(self, model: Model) -> str | None:
-        """A bad state that the model's invariants accept."""
-        bad_states = self._bad_states
+    def weakness(self, model: Model, run: Run) -> str | None:
+        """Of a faithful model: a bad state that its invariants accept."""
+        if not self.bad_states:
+            return None
+        arguments = (model, self._graph, self._extent(run), self._same_names, self.bad_states)
         try:
-            state = self._session.ask("first_accepted", model, bad_states, seconds=MUTANT_SECONDS)
+            state = self._session.ask("first_accepted", *arguments, seconds=SECONDS)
         except LimitExceeded:
             return "The invariants take too long to evaluate on bad states."
-        return state and f"The invariants are too weak: they accept the bad state {shorten(state)}."
+        hides = len(run["variables"]) > len(self._run["variables"])
+        note = " What they say of other variables does not count." if hides else ""
+        return state and f"The invariants are too weak: they accept the bad state {shorten(state, 400)}.{note}"
 
     @cached_property
-    def _bad_states(self) -> list[State]:
+    def bad_states(self) -> list[State]:
+        """Mutants of the behaviour reach values out of range. Recombined states test each conjunct by itself."""
+        if not self._run["invariants"]:
+            return []
+        kinds: list[list[State]] = []
         count = 0
         with suppress(LimitExceeded):
-            count = len(self._session.ask("mutants", self._model, MAX_MUTANTS, seconds=SECONDS))
+            kinds += self._session.ask("recombined_bad_states", self.model, self._graph, seconds=SECONDS)
+        with suppress(LimitExceeded):
+            count = len(self._session.ask("mutants", self.model, MAX_MUTANTS, seconds=SECONDS))
         steps = steps_for_mutants(self._run, count)
-        ranked: list[tuple[int, State]] = []
-        for index in range(count if self._run["invariants"] else 0):
+        for index in range(count):
             with suppress(LimitExceeded):
-                found = self._session.ask(
-                    "bad_states", self._model, index, steps, MUTANT_SECONDS, seconds=MUTANT_SECONDS
-                )
-                ranked += enumerate(found)
-        # Each mutant's first bad state comes before any mutant's second.
-        distinct = {json.dumps(state): state for _, state in sorted(ranked, key=lambda pair: pair[0])}
-        return list(distinct.values())[:MAX_BAD_STATES]
+                arguments = (self.model, index, steps, MUTANT_SECONDS)
+                kinds.append(self._session.ask("bad_states", *arguments, seconds=MUTANT_SECONDS))
+        in_turn = {json.dumps(state): state for state in chain.from_iterable(zip_longest(*kinds)) if state}
+        reachable = {name: list(map(from_json, each[:SAMPLED_VALUES])) for name, each in self._graph["values"].items()}
+        return [
+            state
+            for state in in_turn.values()
+            if all(keeps_domains(from_json(value), reachable[name]) for name, value in state.items())
+        ][:MAX_BAD_STATES]
+
+    def _extent(self, run: Run) -> Extent:
+        """All of an answer that may be faithful within the limit. Of any other, enough to say how near it is."""
+        limit = min(HIDDEN_STEPS + HIDDEN_FACTOR * self._run["steps"], MAX_ANSWER_STEPS)
+        if len(run.get("variables", ())) > len(self._run["variables"]) and run["steps"] <= limit:
+            return Extent(MAX_ANSWER_STEPS)
+        return Extent(limit, 2 * len(self._graph["states"]) + 20)
+
+
+def _require_usable(run: Run, variables: list[str] | None) -> None:
+    if run["outcome"] != "success":
+        raise UserError(f"The `reference` must pass TLC: {run['message']}")
+    if variables and run["variables"] != sorted(variables):
+        raise UserError(f"The task's `variables` must be those of its `reference`: {', '.join(run['variables'])}.")
+    if not run["moves"]:
+        raise UserError("The `reference` has no step that changes the state, so there is nothing to compare with.")
+    if run["steering"]:
+        raise UserError(f"The `reference` uses {run['steering'][0]}, so its behaviour is not fixed.")

@@ -2,9 +2,10 @@
 
 import re
 
+from verigrad.languages.tla import config
 from verigrad.languages.tla.extract import without_comments
 from verigrad.languages.tla.model import Outline
-from verigrad.languages.tla.syntax import digest
+from verigrad.languages.tla.syntax import ACTION, Syntax, digest, kind, parts
 
 HEAD = re.compile(r"^([ \t]*+)(?:(\w++)(?:\([^()\n]*+\))?[ \t]*+==(?!=)|={4}|-{4}|```)", re.MULTILINE)
 
@@ -47,6 +48,15 @@ def copies_another(name: str, broken: Outline, repaired: Outline) -> bool:
     before, now = _comparable(broken, repaired)[0], repaired["digests"]
     twins = [other for other in repaired["invariants"] if other != name and now[other] == now[name]]
     return any(before.get(other, before[name]) != before[name] for other in twins)
+
+
+def filters_steps(syntax: Syntax, settings: config.Config, invariants: list[str]) -> bool:
+    """Whether the actions lean on an invariant, as in `Next == Old /\\ Safe'`, or prime a copy of one."""
+    reached = syntax.reach(settings.behaviour or config.Config(config.behaviour(syntax)).behaviour)
+    acting = syntax.reach(definition.name for definition in reached if syntax.level(definition.name) == ACTION)
+    guarded = syntax.with_conjuncts([*settings.invariants, *invariants])
+    primed = (parts(node)[0] for definition in reached for node in definition.nodes if kind(node) == "prime")
+    return any(definition.name in guarded for definition in acting) or any(map(syntax.is_boolean, primed))
 
 
 def _comparable(broken: Outline, repaired: Outline) -> tuple[dict[str, str], dict[str, str]]:

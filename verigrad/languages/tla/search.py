@@ -3,13 +3,10 @@
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from math import inf
 from typing import Any
 
-from verigrad.languages.tla import values
 from verigrad.languages.tla.java import JavaError, java, private
-from verigrad.languages.tla.model import State
 
 
 class OutOfTime(Exception):
@@ -70,58 +67,6 @@ class Search:
                 raise OutOfTime
             source, before = self.expanded, waiting.popleft()
             batch = tool.getNextStates(action, before)
-
-
-class Judge:
-    """Evaluates a loaded model's invariants on any state, also one that a mutant reached."""
-
-    def __init__(self, tool: Any, only: str | None = None) -> None:
-        self._tool = tool
-        self._invariants = [definition(tool, only)] if only else list(tool.getInvariants())
-
-    def rejects(self, state: Any) -> bool:
-        """Whether an invariant is FALSE. An evaluation error is not."""
-        for invariant in self._invariants:
-            with suppress(JavaError):
-                if not self._tool.isValid(invariant, state):
-                    return True
-        return False
-
-    def accepts(self, state: Any) -> bool:
-        with suppress(JavaError):
-            return all(self._tool.isValid(invariant, state) for invariant in self._invariants)
-        return False
-
-
-class Reader:
-    """Turns states into plain values. Each distinct value is read from Java once."""
-
-    def __init__(self, variables: list[str]) -> None:
-        self._names = {name: java("util.UniqueString").uniqueStringOf(name) for name in sorted(variables)}
-        self._known: dict[int, tuple[Any, str]] = {}
-        self._seed = java("tlc2.util.FP64").New()
-
-    def plain(self, state: Any) -> State:
-        return {name: self._read(state.lookup(key))[0] for name, key in self._names.items()}
-
-    def texts(self, state: Any) -> list[str]:
-        return [self._read(state.lookup(key))[1] for key in self._names.values()]
-
-    def show(self, state: Any) -> str:
-        return " /\\ ".join(f"{name} = {text}" for name, text in zip(self._names, self.texts(state), strict=True))
-
-    def rebuild(self, state: State) -> Any:
-        built = java("tlc2.tool.TLCState").Empty.createEmpty()
-        for name, key in self._names.items():
-            built.bind(key, values.rebuild(state[name]))
-        return built
-
-    def _read(self, value: Any) -> tuple[Any, str]:
-        key = value.fingerPrint(self._seed)
-        if key not in self._known:
-            plain = values.plain(value)
-            self._known[key] = plain, values.show(plain)
-        return self._known[key]
 
 
 def root_module(tool: Any) -> Any:

@@ -4,25 +4,37 @@ Every request carries its model, so a new worker can go on where a killed one st
 """
 
 import time
-from collections.abc import Callable
+from collections import defaultdict
 from contextlib import suppress
+from heapq import nsmallest
+from itertools import islice
+from operator import itemgetter
 from typing import Any
 
-from verigrad.languages.tla import running, signature
+from verigrad.languages.tla import repair, running
+from verigrad.languages.tla.invariants import Judge
+from verigrad.languages.tla.java import JavaError
 from verigrad.languages.tla.loaded import Workbench
-from verigrad.languages.tla.model import Graph, Model, Outline, Run, State
+from verigrad.languages.tla.meaning import comparison, terms, wording
+from verigrad.languages.tla.meaning.bad_states import recombined
+from verigrad.languages.tla.meaning.behaviour import Behaviour
+from verigrad.languages.tla.meaning.terms import Term
+from verigrad.languages.tla.model import Extent, Graph, Likeness, Model, Outline, Run, State
 from verigrad.languages.tla.mutants import of_invariants
-from verigrad.languages.tla.search import Judge, OutOfTime, Search
-from verigrad.languages.tla.syntax import digest
+from verigrad.languages.tla.search import OutOfTime, Search
 from verigrad.languages.tla.tlc import Failure, Tlc
 
 MAX_INVARIANT_MUTANTS = 10
-BAD_STATES_PER_MUTANT = 12
+BAD_STATES_OF_A_KIND = 12
+RECOMBINATIONS = 2000
+MAX_MAPPINGS = 24
+PREVIEW_STEPS, PREVIEW_STATES = 2000, 30
 
 
 class Worker:
     def __init__(self, jar: bytes, heap_mb: int) -> None:
         self._bench = Workbench(Tlc(jar, heap_mb))
+        self._explored: tuple[tuple[Model, Extent], Behaviour] | None = None
 
     def __call__(self, request: str, *arguments: Any) -> Any:
         return getattr(self, request)(*arguments)
@@ -64,6 +76,27 @@ class Worker:
             return "timeout"
         return "survived" if search.complete or search.failed else "cut"
 
+    def filters_steps(self, model: Model, invariants: list[str]) -> bool:
+        loaded = self._bench.loaded(model)
+        return repair.filters_steps(loaded.syntax, loaded.config, invariants)
+
+    def graph(self, model: Model, max_steps: int) -> Graph:
+        return self._explore(model, Extent(max_steps)).as_graph()
+
+    def first_steps(self, model: Model) -> list[str]:
+        return wording.first_steps(self._explore(model, Extent(PREVIEW_STEPS, PREVIEW_STATES)))
+
+    def compare(self, model: Model, reference: Graph, extent: Extent, same_names: bool, for_person: bool) -> Likeness:
+        expected, answer = Behaviour.of(reference), self._explore(model, extent)
+        found = comparison.compare(expected, answer, same_names=same_names)
+        return Likeness(
+            faithful=found.faithful,
+            agreement=found.agreement,
+            moves=any(answer.steps) or not answer.is_whole,
+            message=wording.message(found, expected, for_person=for_person),
+            mapping=found.mapping.as_json() if found.mapping else None,
+        )
+
     def bad_states(self, model: Model, index: int, max_steps: int, seconds: float) -> list[State]:
         """The first states of a mutant that the invariants reject."""
         loaded, found = self._bench.loaded(model), []
@@ -71,36 +104,51 @@ class Worker:
         with suppress(Failure, OutOfTime):
             for _, _, state in Search(loaded.mutate(loaded.mutants[index]), max_steps, time.process_time() + seconds):
                 if state is not None and judge.rejects(state):
-                    found.append(loaded.reader.plain(state))
-                    if len(found) == BAD_STATES_PER_MUTANT:
+                    found.append(_as_json(loaded.reader.read(state)))
+                    if len(found) == BAD_STATES_OF_A_KIND:
                         break
         return found
 
-    def first_accepted(self, model: Model, states: list[State]) -> str | None:
+    def recombined_bad_states(self, model: Model, graph: Graph) -> list[list[State]]:
+        """For each conjunct of the invariants, states that it rejects, and as few others as can be."""
         loaded = self._bench.loaded(model)
+        judge, by_conjunct = Judge(loaded.tool), defaultdict(list)
+        for state in recombined(Behaviour.of(graph), RECOMBINATIONS):
+            with suppress(JavaError):
+                for conjunct in (violated := judge.violated(loaded.reader.rebuild(state))):
+                    by_conjunct[conjunct].append((len(violated), state))
+        fewest = (nsmallest(BAD_STATES_OF_A_KIND, found, key=itemgetter(0)) for found in by_conjunct.values())
+        return [[_as_json(state) for _, state in found] for found in fewest]
+
+    def first_accepted(
+        self, model: Model, reference: Graph, extent: Extent, same_names: bool, bad_states: list[State]
+    ) -> str | None:
+        """A bad state of the reference that a faithful model's invariants accept, unless one mapping leaves none."""
+        answer, loaded = self._explore(model, extent), self._bench.loaded(model)
         judge = Judge(loaded.tool)
-        return next((loaded.reader.show(s) for s in map(loaded.reader.rebuild, states) if judge.accepts(s)), None)
+        states = [{name: terms.from_json(value) for name, value in state.items()} for state in bad_states]
 
-    def graph(self, model: Model, max_steps: int, max_states: float = float("inf")) -> Graph:
-        loaded = self._bench.loaded(model)
-        return _graph(Search(loaded.tool, max_steps, max_states=max_states, exact=True), loaded.reader.show)
+        def is_accepted(state: dict[str, Term]) -> bool:
+            with suppress(JavaError):  # TLC cannot even build a set of Booleans and a label.
+                return judge.accepts(loaded.reader.rebuild(state))
+            return False
 
-    def signatures(self, model: Model, run: Run) -> list[str]:
-        """What stays the same when a behaviour is renamed."""
-        loaded = self._bench.loaded(model)
-        of_syntax = signature.of_syntax(loaded.syntax, loaded.config)
-        if run["steps"] > signature.MAX_STEPS:
-            return [digest(run["distinct_states"], run["steps"]), of_syntax]
-        return [signature.of_states(_graph(Search(loaded.tool, run["steps"] * 2), loaded.reader.texts)), of_syntax]
+        accepted = []
+        mappings = comparison.faithful_mappings(Behaviour.of(reference), answer, same_names=same_names)
+        for mapping in islice(mappings, MAX_MAPPINGS):
+            if (position := next((n for n, s in enumerate(states) if is_accepted(mapping.state(s))), None)) is None:
+                return None
+            accepted.append(mapping.state(states[position]))
+            states.insert(0, states.pop(position))  # It is likely to rule out the next mapping too.
+        return wording.state_text(accepted[0])
+
+    def _explore(self, model: Model, extent: Extent) -> Behaviour:
+        if self._explored is None or self._explored[0] != (model, extent):
+            loaded = self._bench.loaded(model)
+            search = Search(loaded.tool, extent.steps, max_states=extent.states, exact=True)
+            self._explored = (model, extent), loaded.reader.behaviour(search)
+        return self._explored[1]
 
 
-def _graph(search: Search, read: Callable[[Any], Any]) -> Graph:
-    states = []
-    following: dict[int | None, set[int]] = {}
-    for before, after, state in search:
-        if state is not None:
-            states.append(read(state))
-        if before != after:
-            following.setdefault(before, set()).add(after)
-    steps = [sorted(following.get(number, ())) for number in range(search.expanded)]
-    return Graph(states=states, initial=sorted(following.get(None, ())), steps=steps)
+def _as_json(state: dict[str, Term]) -> State:
+    return {name: terms.to_json(term) for name, term in state.items()}

@@ -1,0 +1,1 @@
+"""Compares what two modules do, as graphs of states. Nothing here needs TLC."""
