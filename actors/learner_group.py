@@ -221,6 +221,10 @@ class LearnerGroup:
             raise LearnerLost("it did not answer within placement.wait_seconds") from None
 
 
+def put_files(files: Iterable[tuple[str, bytes]]) -> FileReferences:
+    return {name: ray.put(content) for name, content in files}
+
+
 def fetch_files(files: FileReferences, timeout: float) -> Iterator[tuple[str, bytes]]:
     """The files' contents, one at a time."""
     for name, reference in files.items():

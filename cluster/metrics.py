@@ -1,10 +1,12 @@
 """A run's metrics on Ray's Prometheus endpoint, as `ray_verigrad_<name>{run="..."}`."""
 
 import math
+import string
 import threading
 import time
 import weakref
 from typing import Any
+from urllib.parse import quote
 
 import ray
 from ray.util.metrics import Gauge
@@ -40,7 +42,7 @@ class RayMetrics:
     def refresh(self) -> None:
         for points in list(self._points.values()):
             for gauge, value, tags in points:
-                gauge.set(value, {"run": self._run_name, **tags})
+                gauge.set(value, {name: _ascii(text) for name, text in {"run": self._run_name, **tags}.items()})
 
     def _set(self, name: str, values: list[tuple[Any, dict[str, str]]], group: str = "") -> None:
         points = []
@@ -50,6 +52,11 @@ class RayMetrics:
                     self._gauges[name] = Gauge(f"verigrad_{name}", name.replace("_", " "), ("run", *tags))
                 points.append((self._gauges[name], float(value), tags))
         self._points[name + group] = points
+
+
+def _ascii(label: str) -> str:
+    """Ray takes no other."""
+    return quote(label, safe=string.punctuation + " ", errors="replace")
 
 
 def _keep_fresh(reference: weakref.ref[RayMetrics]) -> None:

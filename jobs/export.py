@@ -20,7 +20,7 @@ from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS, local_folder, model
 
 
 def write_export(
-    saved: SavedModel, weights: Path, base: ModelSettings, out: Path, whole: bool, dtype: str | None
+    saved: SavedModel, weights: Path, base: ModelSettings, out: Path, whole: bool, dtype: str | None, name_files: bool
 ) -> float:
     """Returns the size of the rounding error in merged weights, as a share of the size of the adapter's update."""
     base_folder = model_folder(base, weights=whole and is_adapter(weights))
@@ -38,7 +38,7 @@ def write_export(
                 f"Cannot export {saved.location} with {base.name}: {str(error).strip().splitlines()[0]}. "
                 "Check that this is the base model that it was trained from, with all its files."
             ) from error
-        (draft / "README.md").write_text(model_card(saved, base, whole), encoding="utf-8")
+        (draft / "README.md").write_text(model_card(saved, base, whole, name_files), encoding="utf-8")
     return rounding
 
 
@@ -50,12 +50,18 @@ def _write_adapter(base: ModelSettings, weights: Path, out: Path) -> None:
     shutil.copyfile(weights / ADAPTER_WEIGHTS, out / ADAPTER_WEIGHTS)
 
 
+def _exact_dtype(weights: Path) -> str:
+    """A small update is mostly below the precision of bfloat16, so only weights that were trained in it stay in it."""
+    in_bfloat16 = not is_adapter(weights) and all(each.dtype == torch.bfloat16 for _, each in read_tensors(weights))
+    return "bfloat16" if in_bfloat16 else "float32"
+
+
 def _write_whole(base: Path, weights: Path, out: Path, dtype: str | None) -> float:
     """One shard at a time, so that the model need not fit in memory. Quantised weights are copied as they are."""
     original = base if is_adapter(weights) else weights
     config = read_config(original)
-    older_name = config.pop("torch_dtype", None)
-    config["dtype"] = dtype or config.get("dtype") or older_name or "float32"
+    config.pop("torch_dtype", None)
+    config["dtype"] = dtype or _exact_dtype(weights)
     updates: list[float] = []
     errors: list[float] = []
 

@@ -9,7 +9,9 @@ from typing import Any
 
 import platformdirs
 
+from cluster.placement import autoscaler_gpus
 from jobs.recipe import Recipe, resolved, validated
+from verigrad.errors import UserError
 from verigrad.nested import covers, flatten
 from verigrad.settings import Settings, is_fixed
 from verigrad.storage.layout import read_run_file
@@ -38,6 +40,11 @@ def settings_to_train(recipe: Recipe, offline: bool = False) -> Settings:
     location = run_location(fresh.run.dir)
     stored = None if offline and "://" in location else read_run_file(open_store(location, PATIENCE_S))
     if stored is None:
+        if autoscaler_gpus() and not (offline or "run.dir" in recipe.given):
+            raise UserError(
+                "This is a cloud cluster, where a folder is lost with the head. Add run.dir=s3://BUCKET/PREFIX, "
+                "or name a folder on a disk that outlives it."
+            )
         return recipe.settings()
     now, origin = resolved(fresh), stored["origin"]
     given = recipe.given if _is_same_recipe(recipe, now, stored) else {*recipe.given, *flatten(recipe.shipped_values)}

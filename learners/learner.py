@@ -13,8 +13,8 @@ from torch import Tensor
 from learners import weight_files, zero
 from learners.batches import Example, MicroBatch
 from learners.fused import fuse_lora_model
-from learners.losses import Tokens, micro_batch_loss
-from learners.objectives import Objective, Sft
+from learners.losses import Tokens, engine_logprobs, micro_batch_loss
+from learners.objectives import Dpo, Objective, Sft
 from learners.packing import Packed, pack
 from learners.policy import Policy, lora_config
 from learners.weight_files import Files
@@ -69,6 +69,7 @@ class Learner:
         """Make `passes` optimiser updates on this rank's share of a batch. Returns the whole batch's statistics."""
         rows = [pack(examples or FILLER, self._device) for examples in micro_batches]
         references = self._reference_logprobs(rows, objective)
+        as_sampled = self._logprobs_as_sampled(rows, objective)
         old: dict[int, Tensor] = {}
         sums: Counter[str] = Counter()
         for group in self._adam.param_groups:
@@ -83,6 +84,9 @@ class Learner:
                     old_T = old.setdefault(index, logprobs_T.detach())
                     tokens = Tokens(logprobs_T, old_T, references[index], packed.examples_T)
                     loss, logged = micro_batch_loss(objective, examples, tokens)
+                    if isinstance(objective, Dpo):
+                        own_T = as_sampled[index] if as_sampled else old_T
+                        logged["logprob_gap"] = (own_T - engine_logprobs(examples, own_T)).abs()
                     sums.update({name: values.detach().sum().item() for name, values in logged.items()})
                     sums.update({"loss": loss.item(), "entropy": entropy_T.sum().item(), "tokens": len(logprobs_T)})
                 self._engine.backward(loss * self._engine.world_size)  # DeepSpeed averages over ranks
@@ -101,6 +105,13 @@ class Learner:
             return [None] * len(rows)
         with torch.no_grad(), zero.swapped(self._engine, list(self._parameters.values()), self._reference):
             return [self._engine(packed, objective.temperature)[0] for packed in rows]
+
+    @torch.no_grad()
+    def _logprobs_as_sampled(self, rows: Sequence[Packed], objective: Objective) -> list[Tensor]:
+        """Only where the loss's own pass has another temperature than the engine had."""
+        if isinstance(objective, Dpo) and objective.sampled_at != objective.temperature:
+            return [self._engine(packed, objective.sampled_at)[0] for packed in rows]
+        return []
 
     def _sum_over_ranks(self, own: dict[str, float]) -> dict[str, float]:
         gathered: list[Any] = [None] * self._engine.world_size

@@ -69,6 +69,10 @@ def preference_loss(tokens: Tokens, beta: float) -> Tensor:
     return -F.logsigmoid(beta * (gains_S[0::2] - gains_S[1::2]))
 
 
+def engine_logprobs(examples: Sequence[Example], like_T: Tensor) -> Tensor:
+    return like_T.new_tensor([logprob for example in examples for logprob in example.engine_logprobs or ()])
+
+
 def micro_batch_loss(
     objective: Objective, examples: Sequence[Example], tokens: Tokens
 ) -> tuple[Tensor, dict[str, Tensor]]:
@@ -79,6 +83,5 @@ def micro_batch_loss(
     loss_T, logged = -tokens.logprobs_T, dict[str, Tensor]()
     if isinstance(objective, Grpo):
         advantages_T = as_tensor([example.advantage for example in examples])[tokens.examples_T]
-        engine_T = as_tensor([logprob for example in examples for logprob in example.engine_logprobs or ()])
-        loss_T, logged = policy_loss(tokens, advantages_T, engine_T, objective.loss)
+        loss_T, logged = policy_loss(tokens, advantages_T, engine_logprobs(examples, loss_T), objective.loss)
     return (loss_T * weights_S[tokens.examples_T]).sum(), logged

@@ -22,6 +22,8 @@ class Sft:
 @dataclass(frozen=True)
 class Dpo:
     beta: float
+    sampled_at: float = 1.0
+    """The temperature of the engine's log-probs. They are no part of the loss, but show whether it has the weights."""
     temperature = 1.0
     needs_reference = True
 
@@ -78,15 +80,15 @@ def dpo_units(groups: Sequence[Group]) -> list[Unit]:
     """Chosen, then rejected, for distinct completions whose rewards differ. Each group counts the same."""
     by_group = []
     for group in filter(has_signal, groups):
-        distinct = {tuple(sample.token_ids): reward for sample, reward in _scored(group)}.items()
+        distinct = {tuple(sample.token_ids): (sample, reward) for sample, reward in _scored(group)}.values()
         pairs = [
-            (list(chosen), list(rejected))
+            (chosen, rejected)
             for (chosen, high), (rejected, low) in product(distinct, distinct)
             if high - low > REWARD_TOLERANCE
         ]
         by_group.append((group.prompt_ids, pairs))
     return [
-        [Example(prompt_ids, side, 1 / (len(by_group) * len(pairs))) for side in pair]
+        [Example(prompt_ids, side.token_ids, 1 / (len(by_group) * len(pairs)), 0.0, side.logprobs) for side in pair]
         for prompt_ids, pairs in by_group
         for pair in pairs
     ]

@@ -13,6 +13,11 @@ from verigrad.strict import StrictModel
 STAGES = ("sft", "dpo", "grpo")
 
 
+def section_of(stage: str) -> str:
+    """Where a recipe sets it."""
+    return "train" if stage == "grpo" else stage
+
+
 class RunSettings(StrictModel):
     dir: str = Field(min_length=1)
     """A folder or an `s3://` URL; if left out, `runs/` and the recipe's name.
@@ -95,6 +100,12 @@ class SamplingSettings(StageSettings):
     """Completions sampled for each task."""
     refill_groups: NonNegativeInt = 0
     """How many groups with equal rewards a step may replace by fresh ones."""
+    max_idle_steps: NonNegativeInt = 10
+    """So many steps in a row with no update stop the run, as does a whole stage without one. At 0 nothing does."""
+    max_fault_share: float = Field(0.1, ge=0, le=1)
+    """The run stops if the checker fails on more than this share of the samples of the last 10 steps."""
+    max_logprob_gap: PositiveFloat = 0.15
+    """A larger mean gap between engine and learner, for each step of staleness allowed, stops the run."""
 
 
 class DpoSettings(SamplingSettings):
@@ -114,8 +125,6 @@ class GrpoSettings(SamplingSettings):
     """Failed samples that wait to be repaired. The oldest go first."""
     mask_cut_off: bool = False
     """Leave completions that hit `rollout.max_tokens` out of the loss."""
-    max_logprob_gap: PositiveFloat = 0.15
-    """A larger mean gap between engine and learner, for each step of staleness allowed, stops the run."""
     validate_every: NonNegativeInt = 0
     """Steps between evaluations on `data.validation`. At 0 there are none."""
     shuffle_rewards: bool = False
@@ -180,6 +189,10 @@ class Settings(StrictModel):
     def start_of(self, name: str) -> str:
         return self.stages[name].start or ("sft" if name != "sft" and "sft" in self.stages else "base")
 
+    def has_reference(self, stage: str) -> bool:
+        """Whether the stage's loss holds the policy to the model that it started from."""
+        return stage == "dpo" or (stage == "grpo" and self.train.loss.kl_weight > 0)
+
     @property
     def max_sequence_tokens(self) -> int:
         return self.data.max_prompt_tokens + max(self.rollout.max_tokens, self.eval.max_tokens)
@@ -190,7 +203,7 @@ class Settings(StrictModel):
         for position, name in enumerate(order):
             start = self.start_of(name)
             if start in STAGES and start not in order[:position]:
-                raise ValueError(f"{'train' if name == 'grpo' else name}.start: no {start} stage runs before this one")
+                raise ValueError(f"{section_of(name)}.start: no {start} stage runs before this one")
         if self.train.validate_every and self.data.validation is None:
             raise ValueError("train.validate_every needs data.validation")
         if self.placement.tensor_parallel > 1 and (
@@ -202,7 +215,8 @@ class Settings(StrictModel):
 
 _FREE_ON_RESUME = re.compile(
     r"run\.(?!seed)|placement\.|eval\.|learner\.(?!max_grad_norm|weight_decay)|rollout\.(?!temperature|max_tokens)"
-    r"|language\.options\.timeout|train\.(steps|max_staleness|max_logprob_gap|validate_every)"
+    r"|language\.options\.timeout|train\.(steps|max_staleness|validate_every)"
+    r"|(train|dpo)\.max_(idle_steps|fault_share|logprob_gap)"
 )
 
 

@@ -14,8 +14,12 @@ def export(
     out: Annotated[Path, typer.Option("--out", "-o", help="A new folder.")],
     merged: Annotated[bool, typer.Option("--merged", help="Write a whole model, not an adapter.")] = False,
     dtype: Annotated[
-        Literal["bfloat16", "float32"] | None, typer.Option(help="Of a whole model. By default the base model's.")
+        Literal["bfloat16", "float32"] | None,
+        typer.Option(help="Of a whole model. By default one that keeps the update exactly."),
     ] = None,
+    name_files: Annotated[
+        bool, typer.Option("--name-files", help="Let the model card name your data sources, files and folders.")
+    ] = False,
     changes: Changes = None,
 ) -> None:
     """Write a PEFT adapter or a whole model, with its tokenizer and a model card."""
@@ -36,10 +40,10 @@ def export(
     require_training_packages()
     from jobs.export import write_export
 
-    rounding = write_export(saved, saved.weights, base, out, whole, dtype)
+    rounding = write_export(saved, saved.weights, base, out, whole, dtype, name_files)
     typer.echo(f"Wrote {'the whole model' if whole else 'the adapter'} of {saved.location} to {out}")
     if rounding >= 0.001:
         typer.echo(
             f"Rounding the merged weights moved them by {rounding:.1%} of the size of the adapter's update. "
-            "The adapter itself and --dtype float32 are exact."
+            "Without --dtype, the export is exact."
         )

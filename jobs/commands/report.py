@@ -1,12 +1,16 @@
 """`verigrad report`."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from verigrad.errors import UserError
+
+_MARKS = (b"script-src 'sha256-", " · Verigrad</title>".encode())
+"""Every report begins with both."""
 
 
 def report(
@@ -23,6 +27,8 @@ def report(
 
     if output.suffix.lower() not in (".html", ".htm") or not output.parent.is_dir():
         raise UserError(f"Cannot write the report to {output}. Give --output a .html file in a folder that exists.")
+    if output.exists() and not _is_report(output):
+        raise UserError(f"{output} exists, and is not a report of Verigrad's. Choose another --output.")
     readers = {reader.url: reader for reader in map(RunReader, runs)}
     page = render(list(readers.values()), samples, _step_range(steps) if steps else None)
     try:
@@ -30,6 +36,14 @@ def report(
     except OSError as error:
         raise UserError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from error
     print(f"Wrote {output.resolve()}")
+
+
+def _is_report(path: Path) -> bool:
+    """An empty file, as `mktemp` makes, may be replaced too."""
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(2**16)
+        return not start or all(mark in start.partition(b"<style>")[0] for mark in _MARKS)
+    return False
 
 
 def _step_range(text: str) -> range:

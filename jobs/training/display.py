@@ -1,6 +1,7 @@
 """Progress for people: a bar on a terminal, and plain lines in a job's log."""
 
 import time
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -35,7 +36,8 @@ class StageDisplay:
         if self._console.is_terminal:
             self._bar.update(self._task, completed=step, description=text)
         else:
-            print(f"{self._stage} step {step}/{self._steps}  {text}", flush=True)
+            with suppress(BrokenPipeError):  # Ctrl-C also ends a `tee`, before the checkpoint is made
+                print(f"{self._stage} step {step}/{self._steps}  {text}", flush=True)
 
     def close(self) -> None:
         if self._console.is_terminal:

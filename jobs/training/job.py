@@ -3,9 +3,9 @@
 import json
 import logging
 import re
-import signal
 from contextlib import ExitStack, closing
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +24,13 @@ from jobs.training.datasets import load_datasets
 from jobs.training.journal import Journal
 from jobs.training.resuming import require_continuable, stages_left
 from jobs.training.session import Session
-from jobs.training.starting_model import starting_folder
+from jobs.training.starting_model import starting_digests
+from jobs.training.stop_signals import deferred_stop
 from jobs.training.trainer import Trainer
 from verigrad.errors import UserError
 from verigrad.evaluation.table import summary_table
 from verigrad.models import model_folder, read_config, require_trainable
-from verigrad.settings import STAGES, Settings, is_fixed
+from verigrad.settings import Settings, is_fixed
 from verigrad.storage.layout import EXAMPLES
 from verigrad.storage.run import Run, RunReader
 
@@ -62,14 +63,12 @@ def train(settings: Settings, origin: dict[str, Any], console: Console) -> None:
     language = language_of(settings)
     versions = language.prepare()
     data = load_datasets(settings, language)
-    for start in {settings.start_of(stage) for stage in settings.stages} - {"base", *STAGES}:
-        starting_folder(start, "", settings.model)
     model = model_folder(settings.model, weights=False)
     read_config(model)  # refuses a folder that holds no model
     # Before joining Ray: nodes on one machine then replace the job's working folder, and PyTorch cannot load there.
     codec = Codec(model)
     location = run_location(settings.run.dir)
-    problems = data.digests()
+    problems = data.digests() | starting_digests(settings)
     require_continuable(location, settings, problems)
 
     with any_cluster(), ExitStack() as stack:
@@ -97,17 +96,29 @@ def train(settings: Settings, origin: dict[str, Any], console: Console) -> None:
             journal = stack.enter_context(closing(Journal(run, name, settings.run)))
             spot = stack.enter_context(SpotWatchers())
             session = Session(settings, plan, language, codec, data, run, journal, fleet, verifiers, spot)
-            previous = signal.signal(signal.SIGTERM, lambda *_: setattr(session, "terminated", True))
-            stack.callback(signal.signal, signal.SIGTERM, previous)
+            stack.enter_context(deferred_stop(partial(setattr, session, "stop_signal")))
             try:
                 Trainer(session, prefix, console).run(checkpoint)
             except KeyboardInterrupt:
                 log.warning("Interrupted. The same command resumes the run from its last checkpoint.")
                 raise
 
-    results = {row["stage"]: row for row in RunReader(location).evals() if row["split"] == "test"}
     console.print(
         f"Finished. The trained model is in {location}/models/{list(settings.stages)[-1]}", markup=False, soft_wrap=True
     )
-    if results:
-        console.print(summary_table(results, title="Held-out tasks"))
+    _show_scores(RunReader(location), settings, console)
+
+
+def _show_scores(run: RunReader, settings: Settings, console: Console) -> None:
+    rows = {(row["stage"], row["step"]): row for row in run.comparable_evals() if row["split"] == "test"}
+    if not rows:
+        return
+    stages = [stage for stage, _ in rows]
+    columns = {
+        stage if stages.count(stage) == 1 else f"{stage} step {step}": row for (stage, step), row in rows.items()
+    }
+    plan = next(iter(rows.values())).get("plan")
+    sampling = f", at temperature {plan['temperature']:g}" if plan else ""
+    console.print(summary_table(columns, title=f"Held-out tasks{sampling}"))
+    if plan and plan != settings.eval.model_dump(mode="json"):
+        log.warning("These scores are from the run's earlier eval settings. `verigrad eval` measures under others.")

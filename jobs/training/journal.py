@@ -9,6 +9,7 @@ from cluster.metrics import RayMetrics
 from jobs.trackers import Trackers
 from jobs.training.curriculum import Draw
 from jobs.training.measures import sample_rows
+from verigrad.evaluation.plan import EvalPlan
 from verigrad.evaluation.run import Evaluation
 from verigrad.records import Group
 from verigrad.settings import RunSettings
@@ -43,17 +44,17 @@ class Journal:
         self._drops.update(why.partition(":")[0] for _, why in outcomes if why)
         if groups:
             self._run.log_samples([sample | place for sample in sample_rows(groups)])
-        if row["stage"] == "grpo":
-            self._run.log_metrics(row)
+        self._run.log_metrics(row)
         self._publish(row)
 
-    def evaluation(self, stage: str, split: str, step: int, version: int, result: Evaluation) -> None:
+    def evaluation(self, stage: str, split: str, step: int, version: int, plan: EvalPlan, result: Evaluation) -> None:
         row = {"stage": stage, "split": split, "step": step, **result.summary}
         place = {"stage": f"eval-{stage}-{split}", "step": step, "weight_version": version}
         self._run.log_samples([_as_logged(sample) | place for sample in result.samples])
-        self._run.log_eval(row)
+        self._run.log_eval(row | {"plan": plan.model_dump(mode="json")})
         self._publish(row)
-        log.info("%s on the %s tasks: pass@1 %.1f%%", stage, split, 100 * row["pass_at_1"])
+        if row.get("pass_at_1") is not None:
+            log.info("%s on the %s tasks: pass@1 %.1f%%", stage, split, 100 * row["pass_at_1"])
 
     def report_drops(self) -> None:
         if self._drops:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from learners.objectives import has_signal
 from verigrad.records import Group
 
 LEARNER_MEASURES = ("loss", "grad_norm", "logprob_gap", "entropy", "clip_fraction", "kl")
@@ -35,7 +34,6 @@ def sample_measures(groups: Sequence[Group], statuses: Sequence[str], version: i
         "reasoning_words": _mean(verdict.details.get("reasoning_words") for verdict in verdicts),
         "staleness": version - min(sample.weight_version for sample in samples),
         "repair_share": _mean(group.task.broken is not None for group in groups),
-        "skipped_groups": sum(not has_signal(group) for group in groups),
     }
 
 

@@ -7,9 +7,8 @@ from jobs.training.session import Progress
 from verigrad.errors import UserError
 from verigrad.settings import Settings, is_fixed
 from verigrad.storage.checkpoints import Checkpoint, Damaged, complete_checkpoints
-from verigrad.storage.layout import read_run_file
 from verigrad.storage.reader import PATIENCE_S
-from verigrad.storage.run import require_no_contradiction
+from verigrad.storage.run import require_resumable
 from verigrad.storage.store import open_store
 
 
@@ -27,17 +26,15 @@ def stages_left(settings: Settings, checkpoint: Checkpoint | None) -> list[str]:
 def require_continuable(location: str, settings: Settings, problems: dict[str, str]) -> None:
     """Refuses contradicting settings, too few steps and changed data, before a running driver is fenced off."""
     store = open_store(location, PATIENCE_S)
-    if not (stored := read_run_file(store)):
-        return
-    require_no_contradiction(store.url, stored["settings"], resolved(settings), is_fixed)
+    facts = require_resumable(store, resolved(settings), is_fixed)
     if not (checkpoints := complete_checkpoints(store)):
         return
     with suppress(Damaged):
         if "sft" not in stages_left(settings, checkpoints[-1]):  # a mended answer may give one more task a solution
             problems = {key: digest for key, digest in problems.items() if key != "data.sft"}
     for key, now in problems.items():
-        if (before := stored["facts"].get(key, now)) != now:
+        if (before := facts.get(key, now)) != now:
             raise UserError(
                 f"{key} has changed since the run in {location} began: it had {before}, and has {now}. "
-                f"Restore the data, or go on from this model in a new run.dir, with train.start={location}."
+                f"Restore it, or go on from this model in a new run.dir, with train.start={location}."
             )

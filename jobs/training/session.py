@@ -5,8 +5,10 @@ The driver owns all state. A checkpoint always holds the state at the end of a s
 
 import logging
 import signal
+import threading
 from collections.abc import Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, InvalidStateError, wait
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
@@ -23,12 +25,13 @@ from jobs.training.datasets import Datasets
 from jobs.training.journal import Journal
 from learners.batches import Unit
 from learners.objectives import Objective
-from learners.schedule import learning_rate
+from learners.schedule import continued_rate
 from verigrad.evaluation.chat import build_chat
-from verigrad.evaluation.run import evaluate
+from verigrad.evaluation.run import Evaluation, evaluate
 from verigrad.languages.base import Language
 from verigrad.records import Message, Task
 from verigrad.settings import Settings
+from verigrad.storage.layout import label_of
 from verigrad.storage.run import Run
 
 log = logging.getLogger(__name__)
@@ -72,7 +75,9 @@ class Session:
     spot: SpotWatchers
     retired_nodes: set[str] = field(default_factory=set)
     learner_restarts: int = 0
-    terminated: bool = False
+    stop_signal: signal.Signals | None = None
+    held_rate: float | None = None
+    """The stage's learning rate when it was resumed, which it will not exceed."""
     plan: Plan = field(init=False)
     """The first, with as many more actors as the cluster had room for at the last look."""
     learners: LearnerGroup = field(init=False)
@@ -98,8 +103,8 @@ class Session:
         return self.codec.prompt_ids(self.chat(task))
 
     def while_learner_starts(self, lacks_room: bool) -> None:
-        if self.terminated:
-            self._stop()  # with no learner, there is nothing to save
+        if self.stop_signal:
+            self._stop(self.stop_signal)  # with no learner, there is nothing to save
         if lacks_room and self.plan.engines_compete_with_learner:
             self.fleet.give_way()
 
@@ -111,7 +116,7 @@ class Session:
 
     def update(self, units: Sequence[Unit], objective: Objective, passes: int = 1) -> dict[str, float]:
         """One step of the learner. With no units the weights stay as they are, but the step and the version count."""
-        rate = learning_rate(self.settings.stages[self.progress.stage], self.progress.step)
+        rate = continued_rate(self.settings.stages[self.progress.stage], self.progress.step, self.held_rate)
         statistics = {}
         if units:
             if self.plan.shares_gpu:
@@ -144,33 +149,56 @@ class Session:
         if self._saved == self._settled and not keep_as:
             return
         files = self._current_weights() | self.learners.optimizer_files()
-        label = f"{self._settled['stage']}-{self._settled['step']:06}"
+        label = label_of(self._settled["stage"], self._settled["step"])
         self.run.save_checkpoint(
             label, self._settled, fetch_files(files, self.settings.placement.wait_seconds), keep_as
         )
         self._saved = self._settled
 
-    def evaluate(self, split: str, stage: str) -> float:
-        sampler = FleetSampler(self.fleet, self.codec, self.settings, self.wait)
-        tasks = self.data.held_out[split]
-        result = evaluate(sampler, self.verifiers, self.language, tasks, self.settings.eval, self.data.examples)
-        self.journal.evaluation(stage, split, self.progress.step, self.progress.version, result)
-        return float(result.summary["pass_at_1"])
+    def evaluate(self, split: str, stage: str, step: int) -> float | None:
+        """Scores the engines' weights. That takes a thread, so that this one heeds notices while checkers work."""
+        finished: Future[Evaluation] = Future()
+
+        def unless_abandoned(samples: Future[Result]) -> Result:
+            if finished.cancelled():
+                raise CancelledError
+            return samples.result()
+
+        def work() -> None:
+            sampler = FleetSampler(self.fleet, self.codec, self.settings, unless_abandoned)
+            tasks, plan = self.data.held_out[split], self.settings.eval
+            with suppress(InvalidStateError):
+                try:
+                    finished.set_result(
+                        evaluate(sampler, self.verifiers, self.language, tasks, plan, self.data.examples)
+                    )
+                except Exception as error:
+                    finished.set_exception(error)
+
+        threading.Thread(target=work, name="evaluation", daemon=True).start()
+        try:
+            result = self.wait(finished)
+        finally:
+            finished.cancel()
+        self.journal.evaluation(stage, split, step, self.progress.version, self.settings.eval, result)
+        return result.summary.get("pass_at_1")
 
     def wait(self, future: Future[Result]) -> Result:
         self.wait_for_any([future])
         return future.result()
 
     def wait_for_any(self, futures: Iterable[Future[Any]]) -> None:
+        if self.stop_signal:
+            self.heed_notices()
         while not wait(futures, NOTICE_SECONDS, FIRST_COMPLETED).done:
             self.heed_notices()
             if self.fleet.lacks_files:
                 self.fleet.supply_files(self._current_weights())
 
     def heed_notices(self) -> None:
-        """On SIGTERM or a spot notice, checkpoint at once and stop using the node."""
-        doomed = self.spot.doomed_nodes() - self.retired_nodes
-        if not (doomed or self.terminated):
+        """On a stop signal or a spot notice, checkpoint at once and stop using the node."""
+        doomed, stop_signal = self.spot.doomed_nodes() - self.retired_nodes, self.stop_signal
+        if not (doomed or stop_signal):
             return
         self.retired_nodes |= doomed
         for node in doomed:
@@ -178,8 +206,8 @@ class Session:
             self.verifiers.retire_node(node)
         if self._settled["version"]:
             self.checkpoint()
-        if self.terminated:
-            self._stop()
+        if stop_signal:
+            self._stop(stop_signal)
         if doomed & self.learners.nodes:
             self.run.wait()
             raise LearnerLost("its node is being taken away")
@@ -193,10 +221,10 @@ class Session:
             self.run.wait()
             raise RoomForMoreRanks
 
-    def _stop(self) -> None:
+    def _stop(self, cause: signal.Signals) -> None:
         self.run.wait()
-        log.warning("Stopped by SIGTERM. The same command resumes the run.")
-        raise SystemExit(128 + signal.SIGTERM)
+        log.warning("Stopped by %s. The same command resumes the run.", cause.name)
+        raise SystemExit(128 + cause)
 
     def _current_weights(self) -> FileReferences:
         if self._weight_files is None:

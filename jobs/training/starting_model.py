@@ -1,5 +1,6 @@
 """The weights that a stage starts from."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from jobs.saved_model import find_model
 from verigrad.errors import UserError
 from verigrad.model_settings import ModelSettings
 from verigrad.models import ADAPTER_CONFIG
-from verigrad.settings import STAGES
+from verigrad.settings import STAGES, Settings, section_of
 
 
 def starting_folder(start: str, run_url: str, model: ModelSettings) -> Path:
@@ -27,5 +28,20 @@ def starting_folder(start: str, run_url: str, model: ModelSettings) -> Path:
 
 
 def starting_files(start: str, run_url: str, model: ModelSettings) -> Iterator[tuple[str, bytes]]:
-    for path in sorted(starting_folder(start, run_url, model).glob("*.safetensors")):
+    folder = starting_folder(start, run_url, model)
+    for path in [*sorted(folder.glob("*.safetensors")), *folder.glob(ADAPTER_CONFIG)]:
         yield path.name, path.read_bytes()
+
+
+def starting_digests(settings: Settings) -> dict[str, str]:
+    """Refuses an unusable model from outside the run. One that a loss refers to is read again at every resume."""
+    digests = {}
+    for stage in settings.stages:
+        if (start := settings.start_of(stage)) not in ("base", *STAGES):
+            starting_folder(start, "", settings.model)
+            if settings.has_reference(stage):
+                digest = hashlib.sha256()
+                for name, content in starting_files(start, "", settings.model):
+                    digest.update(content if name != ADAPTER_CONFIG else b"")
+                digests[f"{section_of(stage)}.start"] = f"weights with the digest {digest.hexdigest()[:12]}"
+    return digests

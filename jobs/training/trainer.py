@@ -13,12 +13,18 @@ from jobs.fleet_sampler import seed_of
 from jobs.training import stages
 from jobs.training.curriculum import Curriculum
 from jobs.training.display import StageDisplay
+from jobs.training.guards import IdleGuard
 from jobs.training.measures import sample_measures
+from jobs.training.rescoring import Rescoring
 from jobs.training.resuming import stages_left
 from jobs.training.session import Progress, RoomForMoreRanks, Session
 from jobs.training.starting_model import starting_files
+from learners.schedule import held_rate, learning_rate
 from verigrad.errors import UserError
-from verigrad.storage.run import Checkpoint
+from verigrad.settings import SamplingSettings
+from verigrad.storage.layout import BEST
+from verigrad.storage.logs import Row
+from verigrad.storage.run import Checkpoint, RunReader
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +60,7 @@ class Trainer:
     def _run_from(self, checkpoint: Checkpoint | None) -> None:
         session, settings = self._session, self._session.settings
         progress = Progress(**checkpoint.state) if checkpoint else None
+        rescoring = Rescoring(session)
         with ExitStack() as stack:
             learners = None
             for name in stages_left(settings, checkpoint):
@@ -65,9 +72,10 @@ class Trainer:
                         settings, session.plan, self._prefix, session.retired_nodes, session.while_learner_starts
                     )
                     learners = stack.enter_context(group)
+                    rescoring.note_untrained(learners)
                 if start != "base":
                     learners.load(starting_files(start, session.run.url, settings.model))
-                learners.begin_stage(name == "dpo" or (name == "grpo" and settings.train.loss.kl_weight > 0))
+                learners.begin_stage(settings.has_reference(name))
 
                 is_new_run = progress is None
                 if checkpoint and progress and progress.stage == name:
@@ -78,7 +86,8 @@ class Trainer:
                 session.begin(learners, progress)
                 self._record_engine()
                 if is_new_run and "test" in session.data.held_out:
-                    session.evaluate("test", "base")
+                    session.evaluate("test", "base" if start == "base" else "start", 0)
+                rescoring.run()
                 self._train_stage()
                 self._close_stage()
 
@@ -92,7 +101,10 @@ class Trainer:
 
     def _train_stage(self) -> None:
         session, settings, progress = self._session, self._session.settings, self._session.progress
-        total, is_grpo = settings.stages[progress.stage].steps, progress.stage == "grpo"
+        stage, is_grpo = settings.stages[progress.stage], progress.stage == "grpo"
+        total, earlier = stage.steps, RunReader(session.run.url).metrics(progress.stage) if progress.step else []
+        self._hold_rate(earlier)
+        idle = IdleGuard(progress.stage, stage, progress.step, earlier) if isinstance(stage, SamplingSettings) else None
         curriculum = Curriculum(
             session.data.solved if progress.stage == "sft" else session.data.train,
             seed_of(settings.run.seed, progress.stage),
@@ -102,6 +114,8 @@ class Trainer:
         )
         steps = {"sft": stages.sft, "dpo": stages.dpo, "grpo": stages.grpo}[progress.stage](session, curriculum)
         checkpoint_seconds = 0.0
+        if progress.step == total:
+            self._require_learning(idle)
         self._validate()  # a notice may have cut one short
         with closing(StageDisplay(self._console, progress.stage, progress.step, total)) as display:
             while progress.step < total:
@@ -114,6 +128,9 @@ class Trainer:
                 progress.curriculum = curriculum.state()
                 session.settle()
                 display.show(row)
+                if idle:
+                    idle.note(row)
+                self._require_learning(idle)
 
                 self._validate()
                 started = perf_counter()
@@ -123,6 +140,23 @@ class Trainer:
                 session.heed_notices()
                 if progress.step < total:
                     session.use_new_nodes()
+
+    def _hold_rate(self, earlier: list[Row]) -> None:
+        session, step = self._session, self._session.progress.step
+        stage = session.settings.stages[session.progress.stage]
+        session.held_rate = held = held_rate(stage, (row["learning_rate"] for row in earlier))
+        if held is not None and step < stage.steps and held < learning_rate(stage, step) * 0.99:
+            log.warning(
+                "The learning rate had fallen to %.3g, and does not rise again for the added steps. For a new "
+                "schedule, start another run.dir with train.start=%s.",
+                held,
+                session.run.url,
+            )
+
+    def _require_learning(self, idle: IdleGuard | None) -> None:
+        if idle and (complaint := idle.complaint()):
+            self._session.checkpoint()
+            raise UserError(complaint)
 
     def _describe(self, step: stages.Step, seconds: float, checkpoint_seconds: float) -> dict[str, Any]:
         session, progress = self._session, self._session.progress
@@ -146,14 +180,14 @@ class Trainer:
             return
         if progress.step % train.validate_every and progress.step < train.steps:
             return
-        score = session.evaluate("validation", progress.stage)
+        score = session.evaluate("validation", progress.stage, progress.step) or 0.0
         is_best = progress.best_score is None or score > progress.best_score
         progress.validated = progress.step
         if is_best:
             progress.best_score = score
         session.settle()
         if is_best:
-            session.checkpoint("best")
+            session.checkpoint(BEST)
 
     def _close_stage(self) -> None:
         session = self._session
@@ -161,7 +195,7 @@ class Trainer:
         if "test" in session.data.held_out:
             session.sync()
             session.checkpoint()  # an evaluation can be long
-            session.evaluate("test", session.progress.stage)
+            session.evaluate("test", session.progress.stage, session.progress.step)
         session.progress.closed = True
         session.settle()
         session.checkpoint(keep_as=session.progress.stage)

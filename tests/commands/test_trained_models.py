@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import peft
 import pytest
+import safetensors.torch
 import torch
 import transformers
 import yaml
@@ -26,6 +27,7 @@ from tests.s3 import S3Server
 from tests.tiny import STOP, plain_logprobs, save_tiny, tiny_model, tiny_tokenizer
 from verigrad.evaluation.statistics import rate
 from verigrad.model_settings import LoraSettings
+from verigrad.models import ADAPTER_WEIGHTS
 from verigrad.settings import Settings
 from verigrad.storage.run import Run
 
@@ -170,6 +172,38 @@ def test_the_card_gives_the_recipe_the_data_and_only_its_own_checkpoints_scores(
     card = Path("first/README.md").read_text()
     assert "was not evaluated" in card
     assert "this model" not in card
+
+
+def test_the_card_names_nothing_of_the_users_unless_asked(verigrad, trained):
+    stored = json.loads((shutil.copytree(trained.run, Path("run")) / "run.json").read_text())
+    stored["settings"]["train"]["start"] = "s3://secret/run"
+    stored["settings"]["language"]["options"]["interpreter"] = "secret-swipl"
+    stored["settings"]["data"]["train"] |= {"source": "gsm8k", "path": "secret"}
+    stored["settings"]["data"]["test"] |= {
+        "source": "hf://secret/sums",
+        "split": "secret",
+        "columns": {"answer": "secret"},
+    }
+    Path("run/run.json").write_text(json.dumps(stored | {"facts": {"tlc_jar": "/secret/tools.jar"}}))
+    verigrad("export", "run", "--out=public")
+    card = Path("public/README.md").read_text()
+    assert "secret" not in card and str(trained.base.parent) not in card
+    assert "GRPO did not start from the base model" in card and "`gsm8k`" in card
+    verigrad("export", "run", "--out=named", "--name-files")
+    assert "hf://secret/sums" in Path("named/README.md").read_text()
+
+
+def test_a_merged_export_keeps_a_small_update_of_a_bfloat16_model(verigrad, trained, tmp_path):
+    base = save_tiny(tmp_path / "base", dtype=torch.bfloat16)
+    small = {name: 1e-2 * each for name, each in safetensors.torch.load(trained.files[ADAPTER_WEIGHTS]).items()}
+    save_run(
+        tmp_path / "run", base, trained.files | {ADAPTER_WEIGHTS: safetensors.torch.save(small)}, trained.tasks, {}
+    )
+    assert "Rounding" not in verigrad("export", "run", "--out=merged", "--merged").out
+    name = "model.layers.0.self_attn.q_proj"
+    update = load_whole("merged").get_submodule(name).weight - load_whole(base).get_submodule(name).weight
+    down, up = (small[f"base_model.model.{name}.lora_{side}.weight"] for side in "AB")
+    assert torch.dist(update, 2 * up @ down) < 0.01 * update.norm()
 
 
 def test_an_adapter_of_a_base_model_with_a_relative_path_loads_from_elsewhere(verigrad, trained, monkeypatch):

@@ -60,7 +60,7 @@ def test_a_released_run_is_used_and_then_resumes_by_its_own_command(old_runs, ve
     resumed = in_new_process("train", *released.COMMANDS["smoke"])
     assert "Resuming grpo after step 2." in resumed.stdout and resumed.returncode == 0, resumed.stdout + resumed.stderr
     reader = RunReader(run)
-    steps = [row for row in reader.metrics() if row["stage"] == "grpo"]
+    steps = reader.metrics()
     assert steps[:2] == before and [row["step"] for row in steps] == [1, 2, 3, 4, 5]
     draws = sorted(row["draw"] for row in reader.tasks() if row["stage"] == "grpo")
     assert draws == list(range(10))  # those that were in flight too, once each
@@ -86,6 +86,13 @@ def test_a_released_run_keeps_every_setting_and_its_tasks(old_runs, name):
 def test_format_1_is_read_with_the_defaults_of_its_release(old_runs):
     options = RunReader(old_runs / "prolog-laptop").settings["language"]["options"]
     assert (options["rewards"]["wrong"], options["rewards"]["correct"], options["tag_reward"]) == (-0.5, 1.0, 0.125)
+
+
+def test_a_cloud_cluster_gets_no_run_in_the_default_folder(monkeypatch):
+    monkeypatch.setenv("VERIGRAD_AUTOSCALER_GPUS", "4")
+    with pytest.raises(UserError, match="lost with the head"):
+        start("prolog-laptop")
+    assert start("prolog-laptop", "run.dir=mounted").run.dir == "mounted"
 
 
 def test_another_model_is_not_taken_for_a_changed_recipe_of_format_1(old_runs):

@@ -99,3 +99,23 @@ def test_bad_arguments_are_explained_and_write_nothing(reader, tmp_path, monkeyp
     error = CliRunner().invoke(app, ["report", reader.url, *options]).exception
     assert isinstance(error, UserError) and complaint in str(error)
     assert not list(tmp_path.iterdir())
+
+
+def test_only_an_earlier_report_is_replaced(reader, tmp_path):
+    page = tmp_path / "index.html"
+    for _ in range(2):
+        assert CliRunner().invoke(app, ["report", reader.url, "-o", str(page)]).exit_code == 0
+    page.write_text("<title>Notes · Verigrad</title>")
+    assert "is not a report" in str(CliRunner().invoke(app, ["report", reader.url, "-o", str(page)]).exception)
+    assert page.read_text() == "<title>Notes · Verigrad</title>"
+
+
+def test_each_stage_has_its_own_curves_and_scores_are_of_one_plan(tmp_path):
+    with Run.take_over(tmp_path, {}, bool) as run:
+        for step in (1, 2):
+            run.log_metrics({"stage": "sft", "step": step, "loss": 3 / step})
+        run.log_eval({"stage": "base", "pass_at_1": 0.125, "plan": {"temperature": 1}})
+        run.log_eval({"stage": "sft", "pass_at_1": 0.75, "plan": {"temperature": 0}})
+    page = render([RunReader(tmp_path)], 10)
+    assert 'aria-label="SFT loss"' in page and 'aria-label="Loss"' not in page
+    assert "<b>75.0%" in page and "<b>12.5%" not in page

@@ -68,7 +68,7 @@ def test_ctrl_c_sigkill_and_sigterm_leave_no_process_and_a_checkpoint_to_resume_
     assert driver.returncode == 130
     assert "The same command resumes the run" in (tmp_path / "log").read_text()
     interrupted = saved_step(tmp_path)
-    assert interrupted >= 4
+    assert interrupted == (tmp_path / "log").read_text().count("grpo step ") >= 5  # Ctrl-C loses no finished step
 
     with training(tmp_path) as driver:
         wait_for_line(tmp_path, driver, f"grpo step {interrupted + 5}/")

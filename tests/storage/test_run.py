@@ -185,6 +185,62 @@ def test_a_model_that_was_tampered_with_is_not_fetched(url, tmp_path):
         fetch_model(url)
 
 
+def test_a_lost_model_is_an_error_and_never_an_earlier_stages(url):
+    with take_over(url) as run:
+        for step, stage in enumerate(("sft", "grpo")):
+            run.save_checkpoint(f"{stage}-000001", {}, files(step), stage)
+    store = open_store(url)
+    for lost in ([f"models/grpo/{MANIFEST}"], store.keys("models/grpo")):
+        store.delete(lost)
+        with pytest.raises(UserError, match=r"models/grpo/verigrad-manifest\.json is missing"):
+            fetch_model(url)
+    with take_over(url) as run:
+        run.restore()
+    assert (fetch_model(url) / "adapter_model.safetensors").read_text() == "weights 1 a"
+
+
+def test_a_stage_that_is_made_longer_keeps_its_earlier_model(url):
+    with take_over(url, keep=1) as run:
+        for step in (2, 4):
+            run.save_checkpoint(f"grpo-{step:06}", {}, files(step), "grpo")
+    assert list(RunReader(url).models()) == ["grpo", "grpo-000002"]
+    assert (fetch_model(f"{url}/models/grpo-000002") / "adapter_model.safetensors").read_text() == "weights 2 a"
+
+
+def test_the_users_files_in_a_run_are_neither_read_as_its_own_nor_deleted(url):
+    with take_over(url) as run:
+        train(run, 1)
+    store, first = open_store(url), RunReader(url).checkpoints()[0].folder
+    copies = ["checkpoints/2027-01-04-backup", f"{first}-KEEP", first.replace("000001-", "000009-old-", 1)]
+    theirs = {key.replace(first, copy): store.read(key) for copy in copies for key in store.keys(first)}
+    theirs |= dict.fromkeys(
+        ["samples/2027-picked.parquet", "tasks/00000009-x.parquet"], store.read(store.keys("samples")[0])
+    )
+    theirs |= dict.fromkeys(
+        [f"{first}/notes.txt", "drivers/2027-notes", ".staging/x", "models/best/README.md"], b"mine"
+    )
+    for key, data in theirs.items():
+        store.write(key, data)
+    for until, who in ((3, "b"), (4, "c")):
+        with take_over(url, keep=1) as run:
+            train(run, until, who)
+    assert_run_tells(url, "abbc")
+    assert {key: store.read(key) for key in theirs} == theirs
+    assert [checkpoint.label for checkpoint in RunReader(url).checkpoints()] == ["grpo-000001", "grpo-000004"]
+
+
+@pytest.mark.parametrize("left_out", [[".*"], [".*", "models"], [".checkpointed", "models", "drivers"]])
+def test_a_copy_without_its_checkpoints_is_refused_untouched(tmp_path, left_out):
+    with take_over(tmp_path / "run") as run:
+        train(run, 2)
+    copy = shutil.copytree(tmp_path / "run", tmp_path / "copy", ignore=shutil.ignore_patterns("checkpoints", *left_out))
+    before = sorted(copy.rglob("*"))
+    with pytest.raises(UserError, match="no intact checkpoint"):
+        take_over(copy)
+    assert sorted(copy.rglob("*")) == before
+    assert_logs_tell(copy, "aa")
+
+
 def test_a_run_of_format_1_still_opens_and_resumes(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "run")
     assert RunReader(folder).facts == {"engine": "none"}

@@ -93,7 +93,7 @@ def test_the_cluster_stays_on_loopback_and_wants_its_token(job):
 
 
 def test_each_step_is_logged_and_engine_and_learner_agree(job):
-    rows = rows_of(job.run / "metrics.jsonl")
+    rows = [row for row in rows_of(job.run / "metrics.jsonl") if row["stage"] == "grpo"]
     assert [row["step"] for row in rows] == [1, 2]
     trained = [row for row in rows if row["logprob_gap"] is not None]
     assert trained

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from functools import partial
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -54,7 +55,9 @@ def test_every_stage_moves_every_lora_target(ray_cluster, tmp_path, architecture
     for name in sft:
         assert sft[name].any() and (dpo[name] != sft[name]).any() and (grpo[name] != dpo[name]).any()
     rows = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
-    assert [row["step"] for row in rows] == [1, 2]
+    assert [(row["stage"], row["step"]) for row in rows] == list(product(("sft", "dpo", "grpo"), (1, 2)))
+    assert all(row["loss"] for row in rows[:4]) and all(row["logprob_gap"] < 0.1 for row in rows[2:])
+    rows = rows[4:]
     assert all(row["kl"] > 0 and row["clip_fraction"] > 0 and row["logprob_gap"] < 0.1 for row in rows)
 
     (tmp_path / "tasks.jsonl").write_text("\n".join(map(json.dumps, tasks[::-1])))
@@ -92,9 +95,7 @@ def test_sft_drops_a_long_prompt_even_if_its_solution_is_short():
 
 
 def test_a_gap_that_shows_a_failed_sync_stops_the_run():
-    session = SimpleNamespace(
-        settings=load_recipe("smoke"), plan=SimpleNamespace(max_staleness=0), progress=SimpleNamespace(step=7)
-    )
-    _require_synced(session, 0.04)
+    session = SimpleNamespace(plan=SimpleNamespace(max_staleness=0), progress=SimpleNamespace(stage="grpo", step=7))
+    _require_synced(session, load_recipe("smoke").train, 0.04)
     with pytest.raises(UserError, match=r"At step 7 .* 0\.35 .* do not hold the learner's weights"):
-        _require_synced(session, 0.35)
+        _require_synced(session, load_recipe("smoke").train, 0.35)

@@ -8,6 +8,7 @@ import logging
 import math
 import threading
 import time
+import traceback
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -70,6 +71,7 @@ class LocalWorker:
         self._checker: Checker | None = None
         self._error: UserError | CheckerFault | None = None
         self._busy = self._closed = False
+        self._reported: set[object] = set()
         self._thread = threading.Thread(target=self._run, name="checker", daemon=True)
         self._thread.start()
 
@@ -148,7 +150,9 @@ class LocalWorker:
             return user_error(str(error))
         if isinstance(error, CheckerFault):
             return CheckerFault(str(error))
-        if not self._closed:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        if not self._closed and (bug := (type(error), place.filename, place.lineno)) not in self._reported:
+            self._reported.add(bug)  # one traceback is enough: each sample's verdict has the message
             log.error("The %s checker raised an unexpected error", self._language.name, exc_info=error)
         return CheckerFault(f"{type(error).__name__}: {error}")
 

@@ -51,6 +51,11 @@ CURVES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "samples_per_s": ("Throughput", "Samples a second", {}),
     "tokens_per_s": ("Token rate", "Tokens a second", {}),
 }
+EARLIER_CURVES = {
+    ("sft", "loss"): ("SFT loss", "By SFT step"),
+    ("dpo", "loss"): ("DPO loss", "By DPO step"),
+    ("dpo", "reward"): ("DPO reward", "Mean over a DPO step's samples"),
+}
 
 
 @dataclass
@@ -62,8 +67,9 @@ class RunView:
     evals: list[Row]
     samples: Survey
 
-    def curve(self, key: str) -> list[Point]:
-        return [(row["step"], row[key]) for row in self.metrics if is_number(row.get(key))]
+    def curve(self, key: str, stage: str = "grpo") -> list[Point]:
+        rows = self.metrics if stage == "grpo" else self.reader.metrics(stage)
+        return [(row["step"], row[key]) for row in rows if is_number(row.get(key))]
 
     def stack(self, key: str, colours: dict[str, str]) -> list[Series]:
         rows = [row for row in self.metrics if row.get(key)]
@@ -97,7 +103,7 @@ def render(readers: Sequence[RunReader], samples: int, steps: range | None = Non
             colour,
             reader,
             [row for row in reader.metrics() if is_number(row.get("step"))],
-            reader.evals(),
+            reader.comparable_evals(),
             survey(reader.sample_tables(), samples, steps),
         )
         for reader, name, colour in zip(readers, _names([reader.url for reader in readers]), cycle(PALETTE))
@@ -145,7 +151,11 @@ def _charts(runs: list[RunView]) -> list[Chart]:
         for run in runs
     ]
     phases = [charts.stacked(titled("Time by phase", run), "Seconds a step", run.stack("seconds", {})) for run in runs]
-    return list(filter(None, [*curves[:2], _held_out(runs), *statuses, *phases, *curves[2:]]))
+    earlier = [
+        charts.lines(title, note, [Series(run.name, run.colour, run.curve(key, stage)) for run in runs], smooth=True)
+        for (stage, key), (title, note) in EARLIER_CURVES.items()
+    ]
+    return list(filter(None, [*curves[:2], _held_out(runs), *statuses, *phases, *curves[2:], *earlier]))
 
 
 def _held_out(runs: list[RunView]) -> Chart | None:

@@ -12,8 +12,18 @@ from typing import Any
 
 from verigrad.errors import UserError
 from verigrad.storage.fence import Fence
-from verigrad.storage.layout import CHECKPOINTS, FORMAT, MODELS, numbered, require_known_format
-from verigrad.storage.store import Store, Unreachable
+from verigrad.storage.layout import (
+    BEST,
+    CHECKPOINTS,
+    DRIVERS,
+    FORMAT,
+    METRICS,
+    MODELS,
+    STAGING,
+    numbered,
+    require_known_format,
+)
+from verigrad.storage.store import FolderStore, Store, Unreachable
 
 log = logging.getLogger(__name__)
 
@@ -80,10 +90,21 @@ class Checkpoint(Bundle):
         return self.driver["state"]
 
 
+def _own_folders(store: Store) -> list[str]:
+    """Oldest first. A copy with a word put into its name no longer has its manifest's label there."""
+    own = []
+    for _, folder in numbered(store, CHECKPOINTS):
+        with suppress(FileNotFoundError, Damaged):
+            if Bundle(store, folder).label != folder.partition("-")[2].rpartition("-")[0]:
+                continue
+        own.append(folder)
+    return own
+
+
 def complete_checkpoints(store: Store) -> list[Checkpoint]:
     """Oldest first. Their files are checked only as they are read."""
     found = []
-    for _, folder in numbered(store, CHECKPOINTS):
+    for folder in _own_folders(store):
         with suppress(FileNotFoundError, Damaged):
             found.append(Checkpoint(store, folder))
     return found
@@ -91,7 +112,7 @@ def complete_checkpoints(store: Store) -> list[Checkpoint]:
 
 def newest_intact(store: Store) -> Checkpoint | None:
     faults = []
-    for _, folder in reversed(numbered(store, CHECKPOINTS)):
+    for folder in reversed(_own_folders(store)):
         try:
             checkpoint = Checkpoint(store, folder)
             for name in {DRIVER_FILE, *checkpoint.checksums}:
@@ -104,11 +125,25 @@ def newest_intact(store: Store) -> Checkpoint | None:
         else:
             return checkpoint
     if faults or WITNESS in store.children():
-        raise UserError(
-            f"{store.url} has no intact checkpoint: {'; '.join(faults) or 'they were removed'}. "
-            "Restore one from a backup, or start again with another run.dir."
-        )
+        raise _none_intact(store, "; ".join(faults) or "they were removed")
     return None
+
+
+def require_checkpoints_kept(store: Store) -> None:
+    """Only a run that died before its first checkpoint may start its logs again. A partial copy looks like one."""
+    if complete_checkpoints(store):
+        return
+    names = store.children()
+    lacks_bookkeeping = DRIVERS not in names or (isinstance(store, FolderStore) and STAGING not in names)
+    if WITNESS in names or store.children(MODELS) or (lacks_bookkeeping and METRICS in names):
+        raise _none_intact(store, "they were removed, damaged or not copied with it")
+
+
+def _none_intact(store: Store, cause: str) -> UserError:
+    return UserError(
+        f"{store.url} has no intact checkpoint: {cause}. "
+        "Restore one from a backup, or start again with another run.dir."
+    )
 
 
 def write_checkpoint(fence: Fence, label: str, driver: bytes, files: Iterable[tuple[str, bytes]]) -> Checkpoint:
@@ -131,37 +166,52 @@ def write_checkpoint(fence: Fence, label: str, driver: bytes, files: Iterable[tu
 
 
 def publish(fence: Fence, checkpoint: Checkpoint) -> None:
-    """Copy the model to models/, if the checkpoint asks for that and it is not there yet."""
+    """Copy the model to models/, if the checkpoint asks for that and it is not there yet.
+
+    The model of a stage that has since been lengthened is set aside, under its label.
+    """
     if not checkpoint.driver["keep_as"]:
         return
     folder = f"{MODELS}/{checkpoint.driver['keep_as']}"
     checksums = checkpoint.model_checksums
     before: dict[str, str] = {}
-    with suppress(FileNotFoundError, Damaged):
+    with suppress(FileNotFoundError, Damaged):  # Half replaced, it has been set aside already.
         published = Bundle(fence.store, folder)
         before = published.checksums
         if (published.label, before) == (checkpoint.label, checksums):
             return
-    files = ((f"{folder}/{name}", checkpoint.read(name)) for name in checksums)
-    fence.put_all(chain(files, [(f"{folder}/{MANIFEST}", _manifest(checkpoint.label, checksums))]))
+        if checkpoint.driver["keep_as"] != BEST:
+            _copy_model(fence, published, f"{MODELS}/{require_plain_name(published.label)}")
+    _copy_model(fence, checkpoint, folder)
     fence.delete([f"{folder}/{name}" for name in before if name not in checksums])
+
+
+def _copy_model(fence: Fence, model: Bundle, folder: str) -> None:
+    files = ((f"{folder}/{name}", model.read(name)) for name in model.model_checksums)
+    fence.put_all(chain(files, [(f"{folder}/{MANIFEST}", _manifest(model.label, model.model_checksums))]))
 
 
 def prune(fence: Fence, keep: int) -> None:
     """Leave the newest `keep` complete checkpoints, and nothing incomplete."""
     kept = {checkpoint.folder for checkpoint in complete_checkpoints(fence.store)[-keep:]}
-    _remove(fence, [folder for _, folder in numbered(fence.store, CHECKPOINTS) if folder not in kept])
+    _remove(fence, [folder for folder in _own_folders(fence.store) if folder not in kept])
 
 
 def discard_after(fence: Fence, checkpoint: Checkpoint | None) -> None:
-    folders = [folder for _, folder in numbered(fence.store, CHECKPOINTS)]
+    folders = _own_folders(fence.store)
     _remove(fence, folders[folders.index(checkpoint.folder) + 1 :] if checkpoint else folders)
 
 
 def _remove(fence: Fence, folders: list[str]) -> None:
+    """Spares a checkpoint that holds a file of the user's."""
     for folder in folders:
+        keys = fence.store.keys(folder)
+        with suppress(FileNotFoundError, Damaged):
+            written = {MANIFEST, ".DS_Store", *Bundle(fence.store, folder).checksums}
+            if any(key.removeprefix(f"{folder}/") not in written for key in keys):
+                continue
         # The manifest goes first, so that a half-removed checkpoint is incomplete rather than damaged.
-        fence.delete([f"{folder}/{MANIFEST}", *fence.store.keys(folder)])
+        fence.delete([f"{folder}/{MANIFEST}", *keys])
 
 
 def _manifest(label: str, checksums: dict[str, str]) -> bytes:

@@ -14,10 +14,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from verigrad.errors import UserError
+from verigrad.storage.layout import DRIVERS, STAGING, own_names
 from verigrad.storage.store import FolderStore, Store, Unreachable, open_store
-
-DRIVERS = "drivers"
-STAGING = ".staging"
 
 
 class Fenced(UserError):
@@ -28,15 +26,15 @@ class Fence:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._impatient = open_store(store.url, patience=0)
-        tokens = _tokens(store)
+        tokens = own_names(store, DRIVERS)
         newest = tokens[-1] if tokens else "0.0"
         self.token = f"{int(newest.partition('.')[0]) + 1:05}.{secrets.token_hex(4)}"
         self.run_id = (tokens[0] if tokens else self.token).partition(".")[2]
         store.write(f"{DRIVERS}/{self.token}", b"")
-        self.delete(store.keys(STAGING))
+        self.delete([f"{STAGING}/{name}" for name in own_names(store, STAGING)])
 
     def check(self, store: Store | None = None) -> None:
-        if _tokens(store or self.store)[-1:] != [self.token]:
+        if own_names(store or self.store, DRIVERS)[-1:] != [self.token]:
             raise Fenced(
                 f"Another driver has taken over {self.store.url}, or the run was deleted, so this one stops. "
                 "To train two runs at once, give each its own run.dir."
@@ -86,7 +84,3 @@ class Fence:
     def delete(self, keys: list[str]) -> None:
         self.check()
         self.store.delete(keys)
-
-
-def _tokens(store: Store) -> list[str]:
-    return [name for name in store.children(DRIVERS) if name[0].isdigit()]

@@ -1,6 +1,7 @@
 """What a run's folder holds, and the version of that format."""
 
 import json
+import re
 from typing import Any
 
 from verigrad.errors import UserError
@@ -17,6 +18,19 @@ SAMPLES = "samples"
 TASKS = "tasks"
 CHECKPOINTS = "checkpoints"
 MODELS = "models"
+DRIVERS = "drivers"
+STAGING = ".staging"
+BEST = "best"
+
+TOKEN = r"[0-9]{5,}\.[0-9a-f]{8}"
+_OWN_NAMES = {
+    CHECKPOINTS: rf"[0-9]{{6,}}-.+-{TOKEN}",
+    SAMPLES: rf"[0-9]{{8,}}-{TOKEN}\.parquet",
+    TASKS: rf"[0-9]{{8,}}-{TOKEN}\.parquet",
+    DRIVERS: TOKEN,
+    STAGING: rf"{TOKEN}-[0-9a-f]{{16}}",
+}
+"""Each holds the random token of the driver that wrote it. Any other name is the user's, and is left alone."""
 
 
 def require_known_format(version: int, where: str) -> None:
@@ -42,7 +56,15 @@ def read_run_file(store: Store) -> dict[str, Any] | None:
         ) from error
 
 
+def label_of(stage: str, step: int) -> str:
+    """Names the weights after that step, in checkpoints and in models."""
+    return f"{stage}-{step:06}"
+
+
+def own_names(store: Store, folder: str) -> list[str]:
+    return [name for name in store.children(folder) if re.fullmatch(_OWN_NAMES[folder], name)]
+
+
 def numbered(store: Store, folder: str) -> list[tuple[int, str]]:
-    """The number and key of each entry named NUMBER-..., lowest first."""
-    names = ((name.partition("-")[0], name) for name in store.children(folder))
-    return sorted((int(number), f"{folder}/{name}") for number, name in names if number.isdecimal())
+    """The number and key of each entry that a driver wrote, lowest first."""
+    return sorted((int(name.partition("-")[0]), f"{folder}/{name}") for name in own_names(store, folder))

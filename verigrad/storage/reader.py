@@ -18,7 +18,7 @@ from verigrad.storage.logs import Row, read_rows, read_tables
 from verigrad.storage.store import FolderStore, Store, open_store
 
 PATIENCE_S = 30.0
-PREFERRED_MODELS = ("best", "grpo", "dpo", "sft")
+PREFERRED_MODELS = (layout.BEST, "grpo", "dpo", "sft")
 
 
 class RunReader:
@@ -31,11 +31,17 @@ class RunReader:
         self.settings: dict[str, Any] = stored["settings"]
         self.facts: dict[str, Any] = stored["facts"]
 
-    def metrics(self) -> list[Row]:
-        return read_rows(self.store, layout.METRICS)
+    def metrics(self, stage: str = "grpo") -> list[Row]:
+        """A row for each step of `sft`, `dpo` or `grpo`."""
+        return [row for row in read_rows(self.store, layout.METRICS) if row.get("stage", "grpo") == stage]
 
     def evals(self) -> list[Row]:
         return read_rows(self.store, layout.EVALS)
+
+    def comparable_evals(self, like: Row | None = None) -> list[Row]:
+        """Those that were sampled under the same `eval` settings as that one, by default the last."""
+        rows = self.evals()
+        return [row for row in rows if row.get("plan") == (like or rows[-1]).get("plan")]
 
     def sample_tables(self) -> Iterator[pa.Table]:
         """The samples as they are stored, one batch at a time, with `details` as JSON text."""
@@ -65,11 +71,24 @@ class RunReader:
 
     def final_model(self) -> Bundle:
         """The best model, else the last stage's, else the newest checkpoint's."""
-        models = self.models()
-        model = next((models[name] for name in PREFERRED_MODELS if name in models), None) or newest_intact(self.store)
-        if model is None:
-            raise UserError(f"{self.url} has no model yet. Train until its first checkpoint.")
-        return model
+        begun = {*self.store.children(layout.MODELS), *self._promised_models()}
+        if name := next((name for name in PREFERRED_MODELS if name in begun), None):
+            try:
+                return Bundle(self.store, f"{layout.MODELS}/{name}")
+            except FileNotFoundError:
+                raise Damaged(
+                    f"{self.url}/{layout.MODELS}/{name}/{MANIFEST} is missing. If the run was interrupted, resume it; "
+                    "otherwise restore that model, or name another as RUN/models/NAME or RUN/checkpoints/NAME."
+                ) from None
+        if checkpoint := newest_intact(self.store):
+            return checkpoint
+        raise UserError(f"{self.url} has no model yet. Train until its first checkpoint.")
+
+    def _promised_models(self) -> Iterator[str]:
+        """Those that the checkpoints say were published. A lost one must not give way to an earlier stage's."""
+        for checkpoint in self.checkpoints():
+            with suppress(Damaged):
+                yield checkpoint.driver["keep_as"]
 
 
 def fetch_model(url: str | Path) -> Path:

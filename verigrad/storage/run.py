@@ -15,7 +15,7 @@ from verigrad.errors import UserError
 from verigrad.nested import covers, flatten
 from verigrad.storage import checkpoints, layout
 from verigrad.storage.checkpoints import Checkpoint
-from verigrad.storage.fence import DRIVERS, STAGING, Fence, Fenced
+from verigrad.storage.fence import Fence, Fenced
 from verigrad.storage.logs import LineLog, Row, TableLog
 from verigrad.storage.reader import RunReader, fetch_model
 from verigrad.storage.store import PATIENCE_S, Store, open_store
@@ -25,7 +25,7 @@ __all__ = ["Checkpoint", "Fenced", "Run", "RunReader", "fetch_model"]
 log = logging.getLogger(__name__)
 
 PATIENCE_AFTER_ERROR_S = 10.0
-_NOT_CONTENT = {DRIVERS, STAGING, "lost+found", ".DS_Store"}
+_NOT_CONTENT = {layout.DRIVERS, layout.STAGING, "lost+found", ".DS_Store"}
 
 
 class Run:
@@ -49,9 +49,9 @@ class Run:
             raise UserError(f"A run must keep at least one checkpoint, not {keep}.")
         store = open_store(dir, patience)
         settings = json.loads(json.dumps(settings))
-        _require_resumable(store, settings, fixed)
+        require_resumable(store, settings, fixed)
         fence = Fence(store)
-        facts = _require_resumable(store, settings, fixed)  # Again: the last owner could write until now.
+        facts = require_resumable(store, settings, fixed)  # Again: the last owner could write until now.
         store.abort_uploads(layout.CHECKPOINTS)
         run = cls(fence, settings, origin or {"recipe": None, "given": []}, facts, keep)
         run.record({})
@@ -203,7 +203,7 @@ class Run:
             self._fence.check_if_reachable()
 
 
-def _require_resumable(store: Store, settings: dict[str, Any], fixed: Callable[[str], bool]) -> dict[str, Any]:
+def require_resumable(store: Store, settings: dict[str, Any], fixed: Callable[[str], bool]) -> dict[str, Any]:
     """Refuse a place that this driver must not write to. Returns the facts recorded there."""
     strangers = [name for name in store.children() if name not in _NOT_CONTENT]
     stored = layout.read_run_file(store)
@@ -214,11 +214,12 @@ def _require_resumable(store: Store, settings: dict[str, Any], fixed: Callable[[
                 "Set run.dir to a new or empty folder."
             )
         return {}
-    require_no_contradiction(store.url, stored["settings"], settings, fixed)
+    _require_no_contradiction(store.url, stored["settings"], settings, fixed)
+    checkpoints.require_checkpoints_kept(store)
     return stored["facts"]
 
 
-def require_no_contradiction(
+def _require_no_contradiction(
     url: str, stored: dict[str, Any], settings: dict[str, Any], fixed: Callable[[str], bool]
 ) -> None:
     """A setting that only one side has came or went with a release. A source's `columns` are data, not settings."""
