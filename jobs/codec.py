@@ -17,7 +17,7 @@ HARMONY_FINAL = "<|channel|>final<|message|>"
 class Codec:
     def __init__(self, folder: Path) -> None:
         try:
-            self._tokenizer = tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+            self._tokenizer = tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError) as error:
             cause = str(error).strip().partition("\n")[0].removesuffix(" from one of: ")
             raise UserError(f"Cannot load the tokenizer in {folder} ({cause}). Save it beside the model.") from None

@@ -1,17 +1,22 @@
 """Text from the rollout engines, for evaluation: from a fleet of them, or from one in this process."""
 
 import hashlib
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Collection
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from itertools import count
 from typing import Any
 
 from actors.engines.base import Engine, Request
 from actors.fleet import RolloutFleet
 from jobs.codec import Codec
 from verigrad.evaluation.chat import Completion
-from verigrad.records import Message, Sample
+from verigrad.evaluation.flow import TICK_SECONDS, Ask, StreamingSampler
+from verigrad.records import Sample
 from verigrad.settings import Settings
+
+Wait = Callable[[Future[Any]], Any]
 
 
 def seed_of(*parts: object) -> int:
@@ -19,61 +24,87 @@ def seed_of(*parts: object) -> int:
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=6).digest())
 
 
-class TokenSampler(ABC):
+class TokenSampler(StreamingSampler):
     """A Sampler over something that works on token ids. A prompt that is too long gets an error, and is never cut."""
 
     def __init__(self, codec: Codec, settings: Settings) -> None:
         self._codec, self._settings = codec, settings
-        self._calls = 0
 
     @abstractmethod
-    def _generate(self, requests: list[Request]) -> list[list[Sample]]: ...
+    def _start(self, request: Request) -> Future[list[Completion]]: ...
 
-    def sample(
-        self, chats: Sequence[list[Message]], n: int, temperature: float, max_tokens: int
-    ) -> list[list[Completion]]:
-        self._calls += 1
-        limit = self._settings.data.max_prompt_tokens
-        requests: dict[int, Request] = {}
-        groups: dict[int, list[Completion]] = {}
-        for index, prompt_ids in enumerate(map(self._codec.prompt_ids, chats)):
-            if len(prompt_ids) > limit:
-                problem = f"The prompt has {len(prompt_ids)} tokens, and data.max_prompt_tokens is {limit}."
-                groups[index] = [Completion(problem, "error")] * n
-            else:
-                seed = seed_of(self._settings.run.seed, "eval", self._calls, index)
-                requests[index] = Request(prompt_ids, n, temperature, max_tokens, self._codec.stop_ids, seed)
-        for index, samples in zip(requests, self._generate(list(requests.values())), strict=True):
-            groups[index] = [Completion(self._codec.text(s.token_ids), s.finish_reason) for s in samples]
-        return [groups[index] for index in range(len(chats))]
+    def submit(self, ask: Ask) -> Future[list[Completion]]:
+        prompt_ids, limit = self._codec.prompt_ids(ask.chat), self._settings.data.max_prompt_tokens
+        if len(prompt_ids) <= limit:
+            seed = seed_of(self._settings.run.seed, "eval", *ask.key)
+            return self._start(Request(prompt_ids, ask.n, ask.temperature, ask.max_tokens, self._codec.stop_ids, seed))
+        refusal: Future[list[Completion]] = Future()
+        problem = f"The prompt has {len(prompt_ids)} tokens, and data.max_prompt_tokens is {limit}."
+        refusal.set_result([Completion(problem, "error")] * ask.n)
+        return refusal
+
+    def _completions(self, request: Request, samples: list[Sample]) -> list[Completion]:
+        return [
+            Completion(self._codec.text(s.token_ids), s.finish_reason, len(s.token_ids), len(request.prompt_ids))
+            for s in samples
+        ]
 
 
 class FleetSampler(TokenSampler):
-    def __init__(
-        self, fleet: RolloutFleet, codec: Codec, settings: Settings, wait: Callable[[Future[Any]], Any] = Future.result
-    ) -> None:
-        super().__init__(codec, settings)
-        self._fleet, self._wait = fleet, wait
+    """`wait_for_any` lets a training run heed its notices in the meantime."""
 
-    def _generate(self, requests: list[Request]) -> list[list[Sample]]:
-        pending = [self._fleet.run(self._fleet.generate(request)) for request in requests]
-        return [self._wait(future) for future in pending]
+    def __init__(self, fleet: RolloutFleet, codec: Codec, settings: Settings, wait_for_any: Wait | None = None) -> None:
+        super().__init__(codec, settings)
+        self._fleet, self._wait = fleet, wait_for_any
+
+    @property
+    def capacity(self) -> int:
+        return 2 * self._settings.rollout.max_sequences * max(1, self._fleet.engines)
+
+    def wait(self, futures: Collection[Future[Any]]) -> None:
+        if self._wait:
+            self._wait(next(iter(futures)))
+        else:
+            super().wait(futures)
+
+    def _start(self, request: Request) -> Future[list[Completion]]:
+        async def generate() -> list[Completion]:
+            return self._completions(request, await self._fleet.generate(request))
+
+        return self._fleet.run(generate())
 
 
 class EngineSampler(TokenSampler):
-    """`progress` is told how many completions have just finished."""
+    """The engine works while its caller waits."""
 
-    def __init__(self, engine: Engine, codec: Codec, settings: Settings, progress: Callable[[int], None]) -> None:
+    def __init__(self, engine: Engine, codec: Codec, settings: Settings) -> None:
         super().__init__(codec, settings)
-        self._engine, self._progress = engine, progress
+        self._engine, self._keys = engine, map(str, count())
+        self._running: dict[str, tuple[Request, Future[list[Completion]]]] = {}
+        self._step_seconds = 0.0
 
-    def _generate(self, requests: list[Request]) -> list[list[Sample]]:
-        keys = [f"{self._calls}-{index}" for index in range(len(requests))]
-        for key, request in zip(keys, requests, strict=True):
-            self._engine.add(key, request)
-        finished: dict[str, list[Sample]] = {}
-        while len(finished) < len(keys):
-            for key, samples in self._engine.step().items():
-                finished[key] = samples
-                self._progress(len(samples))
-        return [finished[key] for key in keys]
+    @property
+    def capacity(self) -> int:
+        return self._settings.rollout.max_sequences
+
+    def wait(self, futures: Collection[Future[Any]]) -> None:
+        if not self._running:
+            super().wait(futures)
+            return
+        # Where a step is a whole batch, the checks of the last one get a moment, so that they are saved before it.
+        grace = (
+            self._step_seconds / 10 if self._step_seconds > TICK_SECONDS and len(futures) > len(self._running) else 0
+        )
+        if wait(futures, grace, FIRST_COMPLETED).done:
+            return
+        started = time.monotonic()
+        for key, samples in self._engine.step().items():
+            request, future = self._running.pop(key)
+            if future.set_running_or_notify_cancel():
+                future.set_result(self._completions(request, samples))
+        self._step_seconds = time.monotonic() - started
+
+    def _start(self, request: Request) -> Future[list[Completion]]:
+        self._engine.add(key := next(self._keys), request)
+        self._running[key] = request, Future()
+        return self._running[key][1]

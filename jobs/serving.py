@@ -1,7 +1,7 @@
 """Serves a saved model for sampling: on one engine in this process, or on a fleet where there is a cluster."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+import signal
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,17 +23,13 @@ from jobs.training.job import fitting_plan
 from verigrad.errors import UserError
 from verigrad.evaluation.chat import Sampler
 from verigrad.models import ARCHITECTURES, model_folder, read_config
-from verigrad.records import Sample
 from verigrad.settings import Settings
 
 MAX_PROMPT_TOKENS = 4096
-Progress = Callable[[int], None]
 
 
 @contextmanager
-def served(
-    saved: SavedModel, changes: dict[str, Any], max_tokens: int, progress: Progress
-) -> Iterator[tuple[Sampler, str]]:
+def served(saved: SavedModel, changes: dict[str, Any], max_tokens: int) -> Iterator[tuple[Sampler, str]]:
     """A sampler, and its engine's name and version. `changes` holds sections of a recipe."""
     model = saved.base_settings(changes.get("model", {}))
     folder = model_folder(model, weights=False)
@@ -54,8 +50,11 @@ def served(
     codec = Codec(folder)
 
     if known_address() or plan_placement(settings, live_nodes(), trains=False).engine.count > 1:
-        with any_cluster(), _on_fleet(settings, saved.weights, codec, progress) as result:
-            yield result
+        on_sigterm = signal.getsignal(signal.SIGTERM)
+        with any_cluster():
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray has put its own in
+            with _on_fleet(settings, saved.weights, codec) as result:
+                yield result
         return
     plan = fitting_plan(settings, trains=False)
     _require_memory(config, settings, plan)
@@ -63,23 +62,17 @@ def served(
         engine, description = start_engine(settings, plan)
         if saved.weights:
             engine.load(saved.weights, 1)
-    yield EngineSampler(engine, codec, settings, progress), description
+    yield EngineSampler(engine, codec, settings), description
 
 
 @contextmanager
-def _on_fleet(
-    settings: Settings, weights: Path | None, codec: Codec, progress: Progress
-) -> Iterator[tuple[Sampler, str]]:
-    def wait(future: Future[list[Sample]]) -> list[Sample]:
-        progress(len(future.result()))
-        return future.result()
-
+def _on_fleet(settings: Settings, weights: Path | None, codec: Codec) -> Iterator[tuple[Sampler, str]]:
     prefix = f"eval-{ray.get_runtime_context().get_job_id()}-"
     with RolloutFleet(settings, fitting_plan(settings, trains=False), prefix) as fleet:
         if weights:
             files = [*weights.glob("*.safetensors"), *weights.glob("*config.json")]
             fleet.publish(Weights(1, {path.name: ray.put(path.read_bytes()) for path in files}))
-        yield FleetSampler(fleet, codec, settings, wait), fleet.run(fleet.description()).result()
+        yield FleetSampler(fleet, codec, settings), fleet.run(fleet.description()).result()
 
 
 def _require_memory(config: dict[str, Any], settings: Settings, plan: Plan) -> None:

@@ -1,27 +1,29 @@
 """The model that `eval`, `generate` or `data grow` samples, wherever it is. An endpoint needs no Ray or PyTorch."""
 
+import hashlib
 import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from fnmatch import fnmatchcase
-from functools import partial
+from pathlib import Path
 from typing import Any
-
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from cluster.local import prepare_to_join
 from jobs.console import require_training_packages
 from jobs.recipe import named_language, validated, with_overrides
 from jobs.saved_model import SavedModel, find_model
+from jobs.trust import require_trusted
+from verigrad.data.files import blob_id
 from verigrad.data.sources import TaskSource, load_training_tasks
 from verigrad.endpoint import Endpoint
 from verigrad.errors import UserError
 from verigrad.evaluation.chat import Sampler, pick_examples
 from verigrad.languages.base import Language
+from verigrad.models import local_folder, model_folder
 from verigrad.records import Task
 from verigrad.storage.layout import EXAMPLES
+from verigrad.storage.reader import RunReader
 
 ALWAYS_SETTABLE = ("language.options.*",)
 ENGINE_SETTINGS = (
@@ -40,12 +42,15 @@ def require_settable(overrides: Sequence[str], settable: Sequence[str]) -> None:
 class Subject:
     """With `endpoint`, `model` is the server's name for it. A URL alone stands for a server's only model."""
 
-    def __init__(self, model: str | None, endpoint: str | None, overrides: Sequence[str], concurrency: int) -> None:
+    def __init__(
+        self, model: str | None, endpoint: str | None, overrides: Sequence[str], concurrency: int, trust: bool = False
+    ) -> None:
         if model and not endpoint and model.lower().startswith(("http://", "https://")):
             model, endpoint = None, model
         require_settable(overrides, ALWAYS_SETTABLE + (() if endpoint else ENGINE_SETTINGS))
-        self._overrides = overrides
+        self._overrides, self._trust = overrides, trust
         self._source: Endpoint | SavedModel
+        self._run: RunReader | None = None
         self.recipe: dict[str, Any] = {}
         """The settings of the run that trained it, if it is still there."""
         self.facts: dict[str, Any] = {}
@@ -54,7 +59,7 @@ class Subject:
             self._source = Endpoint(endpoint, model, concurrency=concurrency)
         elif model:
             self._source = saved = find_model(model)
-            self.recipe = saved.run.settings if saved.run else {}
+            self._run, self.recipe = saved.run, saved.run.settings if saved.run else {}
             require_training_packages()
         else:
             raise UserError("Name a model with --model, or a server with --endpoint.")
@@ -65,13 +70,30 @@ class Subject:
         if not (name := asked or trained.get("name") or implied):
             raise UserError("Say what the model should write: --language tla, prolog, lisp, or module:Class.")
         options = trained["options"] if name.lower() == trained.get("name", "").lower() else {}
-        changed = with_overrides({"language": {"options": options}}, self._overrides)
-        return named_language(name, changed["language"]["options"])
+        changed = with_overrides({"language": {"options": options}}, self._overrides)["language"]["options"]
+        if self._run and not self._trust:
+            own = with_overrides({}, self._overrides).get("language", {}).get("options", {})
+            replaced = [key for key in own if own[key] == changed[key]]  # to set a part is not to name the rest
+            require_trusted(self._run.url, name, options, bool(asked), replaced)
+        return named_language(name, changed)
+
+    def identity(self) -> dict[str, Any]:
+        """What decides its samples, as JSON. A model is known by its content, since a name can move."""
+        if isinstance(source := self._source, Endpoint):
+            return {"name": source.model_name(), "server": source.url}
+        changes = with_overrides({}, self._overrides)
+        base = source.base_settings(changes.get("model", {}))
+        folder = local_folder(base)
+        return {
+            "base": _digest(folder) if folder else f"{base.name}@{model_folder(base, weights=False).name}",
+            "weights": source.weights and _digest(source.weights),
+            "dtype": base.dtype,
+            "seed": changes.get("run", {}).get("seed", 0),
+        }
 
     def examples(self, language: Language) -> Sequence[Task]:
         """The worked examples that its run's prompts had."""
-        run = self._source.run if isinstance(self._source, SavedModel) else None
-        if not (run and (shots := run.settings["data"]["shots"])):
+        if not ((run := self._run) and (shots := run.settings["data"]["shots"])):
             return ()
         try:
             return [Task(**task) for task in json.loads(run.store.read(EXAMPLES))[:shots]]
@@ -81,24 +103,27 @@ class Subject:
 
     @contextmanager
     def sampler(self, max_tokens: int, engines: int | None = None) -> Iterator[Sampler]:
-        """While it is open, progress and whatever an engine prints go to standard error."""
-        console = Console(stderr=True)
-        columns = (SpinnerColumn(), "{task.completed:,} completions", TimeElapsedColumn())
-        bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-        progress = partial(bar.advance, bar.add_task("", total=None))
-        with redirect_stdout(sys.stderr), bar:
+        """While it is open, whatever an engine prints goes to standard error."""
+        with redirect_stdout(sys.stderr):
             if isinstance(source := self._source, Endpoint):
-                source.progress = progress
                 yield source
-                self.facts = {"model": source.model, "engine": source.url}
+                self.facts = {"model": source.model, "engine": source.url, "not_sent": sorted(source.refused)}
                 return
             prepare_to_join()
             from jobs.serving import served
 
             changes = with_overrides({"placement": {"engines": engines}}, self._overrides)
-            with served(source, changes, max_tokens, progress) as (sampler, engine):
+            with served(source, changes, max_tokens) as (sampler, engine):
                 self.facts = {"model": source.location, "checkpoint": source.label, "engine": engine}
                 yield sampler
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".safetensors", ".jinja") or path.match("*config.json") or path.name == "tokenizer.json":
+            digest.update(blob_id(path).encode())
+    return digest.hexdigest()[:16]
 
 
 def judge_at(endpoint: str | None, model: str | None, beside: str | None, concurrency: int) -> Endpoint | None:

@@ -29,7 +29,7 @@ def load_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any:
     transformers.logging.disable_progress_bar()
     if read_config(folder).get("quantization_config", {}).get("quant_method") == "mxfp4":
         options["quantization_config"] = transformers.Mxfp4Config(dequantize=True)  # its kernels have no backward pass
-    return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **options)
+    return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, trust_remote_code=False, **options)
 
 
 def lora_config(lora: LoraSettings, base_name: str | None = None) -> Any:

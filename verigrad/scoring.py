@@ -12,6 +12,7 @@ from verigrad.pool import CannotCheck
 from verigrad.records import FAULT, Task, Verdict
 
 MAX_DROPS_IN_A_STEP = 1000
+CUT_OFF = "The completion was cut off at the limit of "
 
 
 class Dropped(Exception):
@@ -29,6 +30,13 @@ def dropping_a_bad_task() -> Iterator[None]:
         raise Dropped(f"not checkable: {error}") from error
 
 
+def explain_cut_off(verdict: Verdict, language: Language, finish_reason: str, tokens: int) -> Verdict:
+    """The checker sees only text, so it blames whatever the token limit left out."""
+    if finish_reason != "length" or verdict.status not in language.statuses or language.accepts(verdict):
+        return verdict
+    return replace(verdict, message=f"{CUT_OFF}{tokens:,} tokens. {verdict.message}".strip())
+
+
 def checks_before_repair(task: Task) -> tuple[Task, list[str]]:
     """The task from scratch, and what to check on it for `as_it_fails_now`: the broken text, then any solution."""
     return replace(task, broken=None, feedback=None), [task.broken or "", *filter(None, [task.solution])]
@@ -41,6 +49,8 @@ def as_it_fails_now(language: Language, task: Task, verdicts: Sequence[Verdict])
         raise Dropped("not broken")
     if before.status == FAULT or any(each.status == language.statuses[0] for each in after):
         raise Dropped("not checkable: the checker rejects its own fix")
+    if (task.feedback or "").startswith(CUT_OFF):  # which the text alone does not show
+        return task
     return replace(task, feedback=before.message)
 
 

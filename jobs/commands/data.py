@@ -19,11 +19,13 @@ from jobs.commands.options import (
     Limit,
     LocalCopy,
     Split,
+    Trust,
     Workers,
     implied_language,
     printable_lines,
     task_source,
 )
+from jobs.stopping import stoppable
 from verigrad.errors import UserError
 from verigrad.records import Task
 
@@ -119,6 +121,7 @@ def grow(
     judge_endpoint: JudgeEndpoint = None,
     concurrency: Concurrency = 8,
     changes: Changes = None,
+    trust: Trust = False,
     language_name: LanguageName = None,
     split: Split = None,
     path: LocalCopy = None,
@@ -131,14 +134,16 @@ def grow(
     as_json: JsonReport = False,
 ) -> None:
     """Sample a model on a source's tasks, and keep the samples that pass."""
+    from jobs.console import start_console
     from jobs.subject import Subject, judge_at
     from verigrad.data import curation
     from verigrad.evaluation import EvalPlan, pick_examples
 
+    start_console(stderr=True)
     chosen = task_source(source, columns, split=split, path=path, limit=limit, templated=templated)
     _check_output(out, force)
     plan = EvalPlan(samples=samples if temperature else 1, temperature=temperature, max_tokens=max_tokens)
-    subject = Subject(model, endpoint, changes or (), concurrency)
+    subject = Subject(model, endpoint, changes or (), concurrency, trust)
     language = subject.language(language_name, implied_language(chosen))
     referee = judge_at(judge_endpoint, judge, endpoint, concurrency)
 
@@ -183,12 +188,14 @@ def _make_corpus(
     reserved = [task for name in held_out or () for task in load_tasks(TaskSource(source=name), language, "test")]
     tasks, report = load_training_tasks(source, language, reserved)
     language.prepare()
-    with VerifierPool(language, workers or default_workers()) as pool:
+    with stoppable(), VerifierPool(language, workers or default_workers()) as pool:
         curation.write_tasks(out, curation.curate(candidates(tasks, report), language, pool, report), report)
     if as_json:
         typer.echo(json.dumps(asdict(report)))
         return
     typer.echo(f"Kept {report.kept:,} tasks in {out}, and dropped {sum(report.dropped.values()):,}.")
+    if report.unchecked:
+        typer.echo(f"{report.unchecked:,} of them are marked `unchecked`: nothing shows that they do their tasks.")
     for reason, count in report.dropped.items():
         examples = [example["id"] for example in report.examples if example["reason"] == reason][:3]
         typer.echo(printable_lines(f"{count:>8,}  {reason}: {', '.join(examples)}{', ...' * (count > len(examples))}"))

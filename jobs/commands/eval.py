@@ -1,10 +1,14 @@
 """`verigrad eval`: a model's rates on a set of tasks, with every sample saved."""
 
+import hashlib
 import json
 import re
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,19 +25,24 @@ from jobs.commands.options import (
     LocalCopy,
     Model,
     Split,
+    Trust,
     Workers,
     given,
     implied_language,
     require_new_folder,
     task_source,
 )
+from jobs.stopping import stoppable
 from verigrad.errors import UserError
 from verigrad.records import Task
 
 if TYPE_CHECKING:
     from verigrad.data.sources import TaskSource
     from verigrad.evaluation import EvalPlan
+    from verigrad.evaluation.folder import EvaluationFolder
     from verigrad.languages.base import Language
+
+EVALS = Path("evals")
 
 
 def evaluate(
@@ -41,7 +50,7 @@ def evaluate(
     source: Annotated[
         str | None, typer.Argument(help="The tasks: see `verigrad data`. By default the run's test tasks.")
     ] = None,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="A new folder. By default one under evals/.")] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="The folder. By default one under evals/.")] = None,
     samples: Annotated[int | None, typer.Option(help="Completions for each task.")] = None,
     k: Annotated[list[int] | None, typer.Option("--k", "-k", help="Report pass@k. Repeatable.")] = None,
     temperature: Annotated[float | None, typer.Option(help="For the samples and corrections.")] = None,
@@ -61,20 +70,26 @@ def evaluate(
     concurrency: Concurrency = 8,
     workers: Workers = None,
     changes: Changes = None,
+    trust: Trust = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
     """Measure a model on a set of tasks, and save every sample.
 
     A run's model is sampled as its recipe's `eval` section says, except where an option says otherwise.
+    The same command again goes on with an evaluation that was stopped.
     """
+    from importlib.metadata import version
+
+    from rich.console import Console
+
+    from jobs.evaluation_display import EvaluationDisplay
     from jobs.subject import Subject, judge_at
     from verigrad import evaluation
-    from verigrad.data.files import replacing
     from verigrad.data.sources import load_tasks
     from verigrad.pool import VerifierPool
     from verigrad.verify import default_workers
 
-    subject = Subject(model, endpoint, changes or (), concurrency)
+    subject = Subject(model, endpoint, changes or (), concurrency, trust)
     data = subject.recipe.get("data", {})
     if not (named := source or data.get("test")):
         raise UserError("Name the tasks after the model: a file, a folder, or one of `verigrad data list`.")
@@ -83,39 +98,92 @@ def evaluate(
     asked = given(samples=samples, k=k or None, temperature=temperature, max_tokens=max_tokens, greedy=greedy)
     plan = _plan(subject.recipe.get("eval", {}), asked | given(corrections=corrections, shots=shots))
     referee = judge_at(judge_endpoint, judge, endpoint, concurrency)
-    out = out or Path("evals", re.sub(r"[^\w.-]", "-", f"{Path(model).name}-{time.strftime('%Y%m%d-%H%M%S')}"))
-    require_new_folder(out)
+    if out:
+        _require_usable(out)
     tasks = load_tasks(chosen, language, "test")
     shown = _examples(examples or data.get("sft") or data.get("train"), chosen, language, tasks) if plan.shots else ()
-    checker = language.prepare()
+    shown = evaluation.pick_examples(shown, plan.shots)
+    setup = {
+        "language": language.name,
+        "language_options": language.options.model_dump(mode="json"),
+        "checker": language.prepare(),
+        "plan": plan.model_dump(),
+    }
+    identity = setup | {"model": subject.identity(), "tasks": _digest(language, tasks, shown)}
+    judge = referee.model_name() if referee else None
+    folder = _folder(out, model, identity | {"verigrad": version("verigrad")}, judge)
+    setup |= {"source": chosen.model_dump(exclude_defaults=True), "judge": judge, "changes": changes or []}
 
     described = ", ".join(f"{name} {value}" for name, value in plan.model_dump().items() if value or "temp" in name)
     typer.echo(f"{len(tasks):,} {language.name} tasks of {chosen}: {described}", err=True)
-    with VerifierPool(language, workers or default_workers()) as pool, subject.sampler(plan.max_tokens) as sampler:
-        result = evaluation.evaluate(sampler, pool, language, tasks, plan, shown, referee)
-    setup = subject.facts | {
-        "source": chosen.model_dump(exclude_defaults=True),
-        "language": language.name,
-        "language_options": language.options.model_dump(mode="json"),
-        "checker": checker,
-        "plan": plan.model_dump(),
-        "judge": referee and referee.model,
-        "changes": changes or [],
-    }
-    summary = {"setup": setup} | result.summary
-    with replacing(out.resolve()) as draft:
-        draft.mkdir()
-        (draft / "summary.json").write_text(json.dumps(summary, indent=1) + "\n")
-        with (draft / "samples.jsonl").open("w") as file:
-            file.writelines(json.dumps(row, default=str) + "\n" for row in result.samples)
+    with stoppable(), folder.opened(), _saying_what_is_kept(folder):
+        if summary := folder.summary():
+            typer.echo(f"This evaluation is finished already, in {folder.path}", err=True)
+        else:
+            before = f", after the {len(folder.earlier):,} completions that it holds" if folder.earlier else ""
+            typer.echo(f"{'Resuming' if before else 'Saving'} in {folder.path}{before}", err=True)
+            with (
+                VerifierPool(language, workers or default_workers()) as pool,
+                subject.sampler(plan.max_tokens) as sampler,
+                EvaluationDisplay(Console(stderr=True), "eval") as display,
+            ):
+                result = evaluation.evaluate(
+                    sampler, pool, language, tasks, plan, shown, referee, folder=folder, progress=display.show
+                )
+            summary = {"setup": subject.facts | setup} | result.summary
+            folder.finish(summary, result.samples)
+            typer.echo(f"Saved the summary and {len(result.samples):,} completions in {folder.path}", err=True)
 
     if as_json:
         typer.echo(json.dumps(summary))
     else:
-        from rich.console import Console
-
         Console(width=None if sys.stdout.isatty() else 120).print(evaluation.summary_table({str(chosen): summary}))
-    typer.echo(f"Saved the summary and {len(result.samples):,} completions in {out}", err=True)
+
+
+def _require_usable(out: Path) -> None:
+    from verigrad.evaluation.folder import SETUP
+
+    if not (out / SETUP).is_file():
+        require_new_folder(out)
+
+
+def _folder(out: Path | None, model: str, identity: dict[str, Any], judge: str | None) -> "EvaluationFolder":
+    """Without --out: the folder under evals/ where this same evaluation was stopped, or else a new one."""
+    from verigrad.evaluation.folder import EvaluationFolder
+
+    if out:
+        return EvaluationFolder(out, identity, judge)
+    begun = (EvaluationFolder(path, identity, judge) for path in sorted(EVALS.glob("*"), reverse=True))
+    if unfinished := next((folder for folder in begun if folder.is_unfinished()), None):
+        return unfinished
+    name = re.sub(r"[^\w.-]", "-", f"{Path(model).name}-{time.strftime('%Y%m%d-%H%M%S')}")
+    paths = (EVALS / (f"{name}-{number}" if number > 1 else name) for number in count(1))
+    require_new_folder(path := next(path for path in paths if not path.exists()))
+    return EvaluationFolder(path, identity, judge)
+
+
+def _digest(language: "Language", tasks: Sequence[Task], shown: Sequence[Task]) -> str:
+    """Of all that the model and the checker get to see."""
+    from verigrad.evaluation import build_chat
+
+    digest = hashlib.sha256()
+    for task in tasks:
+        digest.update(json.dumps([asdict(task), build_chat(language, task, shown)], sort_keys=True).encode())
+    return f"{len(tasks):,} with the digest {digest.hexdigest()[:16]}"
+
+
+@contextmanager
+def _saying_what_is_kept(folder: "EvaluationFolder") -> Iterator[None]:
+    try:
+        yield
+    except (UserError, KeyboardInterrupt) as error:
+        if not folder.rows or folder.is_finished():
+            raise
+        kept = f"What was finished is in {folder.path}. The same command goes on from there."
+        if isinstance(error, UserError):
+            raise UserError(f"{error}\n{kept}") from error
+        typer.echo(f"{error} {kept}", err=True)
+        raise
 
 
 def _plan(trained: dict[str, Any], asked: dict[str, Any]) -> "EvalPlan":

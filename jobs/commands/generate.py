@@ -14,10 +14,12 @@ from jobs.commands.options import (
     EndpointUrl,
     LanguageName,
     Model,
+    Trust,
     pairs,
     printable_lines,
 )
 from jobs.commands.verify import BELOW_REQUIRED
+from jobs.stopping import stoppable
 from verigrad.errors import UserError
 from verigrad.records import Task
 
@@ -41,39 +43,58 @@ def generate(
     endpoint: EndpointUrl = None,
     concurrency: Concurrency = 8,
     changes: Changes = None,
+    trust: Trust = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the program and its verdict as JSON.")] = False,
 ) -> None:
     """Sample, check and repair. Print the best program, and its verdict on standard error.
 
-    Exits with 0 if the program passes, 3 if it does not, and 2 if the command could not run.
+    Exits with 0 if the checker accepts the program, 3 if it does not, and 2 if the command could not run.
     """
+    from rich.console import Console
+
     from jobs.recipe import validated
     from jobs.subject import Subject
     from verigrad.evaluation import EvalPlan
-    from verigrad.evaluation.best import best_first, program_in
+    from verigrad.evaluation.best import Search
     from verigrad.pool import VerifierPool
 
-    subject = Subject(model, endpoint, changes or (), concurrency)
+    subject = Subject(model, endpoint, changes or (), concurrency, trust)
     language = subject.language(language_name)
     task = _task(language, description, pairs(fields, "--field", "answer=18"))
     sampling = {"samples": samples if temperature else 1, "temperature": temperature, "max_tokens": max_tokens}
     plan = validated(EvalPlan, sampling | {"corrections": repairs})
     examples = subject.examples(language)
     language.prepare()
-    with VerifierPool(language, 1) as pool, subject.sampler(max_tokens, engines=1) as sampler:
-        attempts = best_first(sampler, pool, language, task, plan, examples)
-
-    best = attempts[0]
-    program, notes = program_in(language, best.completion.text), _notes(attempts)
-    if as_json:
-        typer.echo(json.dumps({"program": program, "notes": notes} | best.row(), default=str))
-    else:
-        typer.echo(printable_lines(program or best.completion.text), err=not program)
-        outcome = best.verdict.status + ("" if best.verdict.passed else ", not a pass")
-        typer.secho(f"\nVerdict: {outcome}", bold=True, err=True)
-        typer.echo(printable_lines("\n".join(filter(None, [best.verdict.message, *notes]))), err=True)
-    if not best.verdict.passed:
+    with stoppable(), VerifierPool(language, 1) as pool:
+        search = Search(pool, language, task, plan)
+        try:
+            with subject.sampler(max_tokens, engines=1) as sampler, Console(stderr=True).status("Sampling"):
+                search.run(sampler, examples)
+        except KeyboardInterrupt as stop:
+            if search.attempts:
+                _show(language, task, search.attempts, as_json, f"{stop} The search was not finished.")
+            raise
+    _show(language, task, search.attempts, as_json)
+    if not language.accepts(search.attempts[0].verdict):
         raise typer.Exit(BELOW_REQUIRED)
+
+
+def _show(language: "Language", task: Task, attempts: list["Attempt"], as_json: bool, *remarks: str) -> None:
+    from verigrad.evaluation.best import program_in
+
+    best, verdict = attempts[0], attempts[0].verdict
+    best.unchecked, accepted = language.unchecked(task), language.accepts(verdict)
+    program, notes = program_in(language, best.completion.text), [*_notes(attempts, accepted), *remarks]
+    if as_json:
+        typer.echo(json.dumps({"program": program, "accepted": accepted, "notes": notes} | best.row(), default=str))
+        return
+    typer.echo(printable_lines(program or best.completion.text), err=not program)
+    qualifier = ", not a pass" if not accepted else ", meaning unchecked" if best.unchecked else ""
+    typer.secho(f"\nVerdict: {verdict.status}{qualifier}", bold=True, err=True)
+    typer.echo(printable_lines("\n".join(filter(None, [verdict.message, *notes]))), err=True)
+    if steps := verdict.details.get("first_steps"):
+        typer.secho("\nIts first states and steps:", bold=True, err=True)
+        typer.echo(printable_lines("\n".join(steps)), err=True)
 
 
 def _task(language: "Language", description: str, fields: dict[str, str]) -> Task:
@@ -102,7 +123,7 @@ def _read(value: str) -> str:
     return read_text(Path(value[1:]).expanduser()) if value.startswith("@") else value
 
 
-def _notes(attempts: list["Attempt"]) -> list[str]:
+def _notes(attempts: list["Attempt"], accepted: bool) -> list[str]:
     """Where the best came from, and what its verdict does not show."""
     from verigrad.evaluation.best import RAN, agreeing
 
@@ -111,8 +132,8 @@ def _notes(attempts: list["Attempt"]) -> list[str]:
     if verdict.status == RAN:
         votes = agreeing(attempts)
         notes.append(f"{max(votes.values())} of the {votes.total()} that ran agree. No answer was given to check it.")
-    if verdict.passed and verdict.details.get("faithful", True) is None:
-        notes.append("TLC cannot tell whether the module is what you described: read it.")
+    if accepted and (best.unchecked or verdict.details.get("faithful", True) is None):
+        notes.append("Its meaning is unchecked: nothing here can tell whether it is what you described, so read it.")
     if best.completion.finish_reason == "length":
         notes.append("It was cut off. Raise --max-tokens.")
     return notes

@@ -22,6 +22,9 @@ Concurrency = Annotated[int, typer.Option(min=1, max=1024, help="Requests to a s
 Changes = Annotated[
     list[str] | None, typer.Option("--set", help="KEY=VALUE as in a recipe, such as model.revision=v2. Repeatable.")
 ]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Run the language class and programs that someone else's run names.")
+]
 LanguageName = Annotated[
     str | None,
     typer.Option("--language", help="tla, prolog, lisp or module:Class. A run or a built-in source implies one."),

@@ -18,6 +18,7 @@ from verigrad.scoring import (
     as_it_fails_now,
     checks_before_repair,
     dropping_a_bad_task,
+    explain_cut_off,
     score,
 )
 from verigrad.settings import SamplingSettings
@@ -119,7 +120,7 @@ class Rollouts:
             sample.text = session.codec.text(sample.token_ids)
         verdicts = await self._check(task, [sample.text for sample in samples])
         for sample, verdict in zip(samples, verdicts, strict=True):
-            sample.verdict = verdict
+            sample.verdict = explain_cut_off(verdict, session.language, sample.finish_reason, rollout.max_tokens)
         return Group(task, prompt_ids, samples)
 
     async def _check(self, task: Task, completions: list[str]) -> list[Verdict]:

@@ -15,6 +15,7 @@ def private_place(tmp_path, monkeypatch):
     os.environ.pop("RAY_ADDRESS", None)
     os.environ["HF_HUB_OFFLINE"] = "1"
     os.environ.update(XDG_CACHE_HOME=str(tmp_path / "cache"), VERIGRAD_DATA_MIRROR=(tmp_path / "no-mirror").as_uri())
+    os.environ["XDG_DATA_HOME"] = str(tmp_path / "user-data")
     yield
     os.environ.clear()
     os.environ.update(before)

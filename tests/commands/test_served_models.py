@@ -78,7 +78,7 @@ def test_generate_repairs_the_best_failure_and_prints_the_module_alone(verigrad)
     with scripted("No.", COUNTER.format(4), f"Here:\n```\n{COUNTER.format(3)}\n```", "No.", heard=heard) as url:
         shown = generate(verigrad, url, "Count to 2.", "--language=tla", "--samples=2", "--field=variables=x")
     assert shown.out == COUNTER.format(3) + "\n"
-    assert all(part in shown.err for part in ("Verdict: diamond\n", "repair round 1", "read it"))
+    assert all(part in shown.err for part in ("Verdict: diamond", "repair round 1", "read it"))
     assert len(heard) == 4
     assert all(part in heard[2][-1]["content"] for part in ("% 4", "TypeOK", "Variables: x"))
 

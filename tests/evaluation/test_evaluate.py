@@ -10,6 +10,7 @@ from verigrad.evaluation import Completion, EvalPlan, build_chat, evaluate, summ
 from verigrad.languages.base import Language
 from verigrad.pool import VerifierPool
 from verigrad.records import Task, Verdict
+from verigrad.scoring import as_it_fails_now
 
 
 class Tiers(Language):
@@ -29,8 +30,21 @@ class Tiers(Language):
         status = completion.split()[0]
         if status == "crash":
             raise CheckerFault("it broke")
+        if status == "refuse" or task.prompt == "bad reference":
+            raise UserError("its reference fails")
         details = {"faithful": True if "faithful" in completion else None}
-        return Verdict(status, self.statuses.index(status) / 3, status == "diamond", f"was {status}", details)
+        details["computed"] = {"computed": True, "recalled": False}.get(completion.split()[-1])
+        passed = status == "diamond" and not self.unchecked(task)
+        return Verdict(status, self.statuses.index(status) / 3, passed, f"was {status}", details)
+
+    def unchecked(self, task):
+        return "It has no reference." if task.prompt.startswith("open") else None
+
+    def accepts(self, verdict):
+        return verdict.status == "diamond" and (verdict.passed or verdict.details["faithful"] is None)
+
+    def blind_answer(self, task):
+        return {"easy": "diamond", "hard": "gold"}.get(task.prompt)
 
     def close(self):
         pass
@@ -52,7 +66,7 @@ class Script:
 
 
 def run(replies, prompts, examples=(), judge=None, **plan):
-    tasks = [Task(f"task-{prompt}", prompt) for prompt in prompts]
+    tasks = [prompt if isinstance(prompt, Task) else Task(f"task-{prompt}", prompt) for prompt in prompts]
     sampler = replies if isinstance(replies, Script) else Script(replies)
     with VerifierPool(Tiers(), 1) as pool:
         return evaluate(sampler, pool, Tiers(), tasks, EvalPlan(**plan), examples, judge)
@@ -104,13 +118,90 @@ def test_every_measure_on_a_case_worked_by_hand():
     assert len(json.loads(json.dumps(result.samples))) == summary["completions"] == 19
 
 
-def test_a_fault_is_never_a_score():
+def shown(summary):
+    console = Console(width=140, record=True)
+    console.print(summary_table({"model": summary}))
+    return " ".join(console.export_text().split())
+
+
+def test_a_fault_stays_in_every_denominator():
     replies = {"a": ["diamond", "crash"], "b": [Completion("too long", "error")] * 2, "c": ["bronze", "bronze"]}
-    summary = run(replies, "abc", samples=2).summary
-    assert (summary["faults"], summary["pass_at_1"], counted(summary, "pass_at_1")) == (3, 0.5, (1, 3))
-    assert counted(summary, "best_of_n") == (0, 1)
+    replies |= {"greedy a": ["diamond"], "greedy b": replies["b"], "greedy c": ["crash"]}
+    summary = run(replies, "abc", samples=2, k=[2], greedy=True).summary
+    assert (summary["faults"], counted(summary, "pass_at_1")) == (5, (1, 6))
+    assert counted(summary, "gold_or_better") == (1, 6)
+    assert {counted(summary, key) for key in ("pass_at_2", "best_of_n", "greedy", "union")} == {(1, 3)}
     with pytest.raises(UserError, match=r"No sample could be checked.*too long"):
         run(replies, "b")
+
+
+@pytest.mark.parametrize("fault", ["crash", Completion("The prompt is too long.", "error")])
+def test_many_faults_stop_it_with_their_cause_and_a_few_take_one_line(fault, caplog):
+    def with_faults(count):
+        return run({f"{n}": [fault if n < count else "diamond"] for n in range(200)}, map(str, range(200)))
+
+    assert counted(with_faults(20).summary, "pass_at_1") == (180, 200)
+    assert len(caplog.records) == 1
+    with pytest.raises(UserError, match=r"21 of its 200 completions are faults.*(it broke|too long)"):
+        with_faults(100)
+
+
+def test_training_bears_any_number_of_long_prompts_as_failures():
+    replies = {f"{n}": [Completion("too long", "error") if n else "diamond"] for n in range(40)}
+    tasks = [Task(prompt, prompt) for prompt in replies]
+    with VerifierPool(Tiers(), 1) as pool:
+        result = evaluate(Script(replies), pool, Tiers(), tasks, EvalPlan(), bears_unanswered=True)
+    assert counted(result.summary, "pass_at_1") == (1, 40)
+
+
+def test_an_unchecked_task_is_in_no_pass_rate_but_has_its_tier():
+    replies = {"a": ["diamond"] * 2, "b": ["gold"] * 2, "open": ["diamond", "silver"], "bad reference": ["gold"] * 2}
+    result = run(replies | {"b | gold | was gold": ["gold"]}, replies, samples=2, k=[2], corrections=1)
+    summary = result.summary
+    assert (summary["tasks"], summary["unchecked_tasks"], summary["faults"]) == (4, 2, 0)
+    assert counted(summary, "pass_at_1") == (2, 4)
+    assert {counted(summary, key) for key in ("pass_at_2", "best_of_n", "self_correction")} == {(1, 2)}
+    assert (counted(summary, "share_diamond"), counted(summary, "best_of_n_diamond")) == ((3, 6), (2, 3))
+    assert {row["unchecked"] for row in result.samples} == {None, "It has no reference.", "its reference fails"}
+    assert "unchecked tasks, in no pass rate 2" in shown(summary)
+
+
+@pytest.mark.parametrize("prompt", ["open", "bad reference"])
+def test_with_every_task_unchecked_there_is_no_pass_rate(prompt):
+    summary = run({prompt: ["diamond"] * 2}, [prompt], samples=2, k=[2]).summary
+    assert [key for key in summary if key.startswith(("pass_at", "best_of_n_l"))] == ["pass_at_1"]
+    assert summary["pass_at_1"] is None
+    assert "pass@1 none: every task is unchecked" in shown(summary)
+
+
+def test_a_refusal_that_depends_on_the_answer_is_a_fault_and_no_unchecked_task():
+    tasks = [Task("1", "a"), Task("2", "b", solution="diamond")]
+    summary = run({"a": ["diamond", "refuse"], "b": ["refuse"] * 2}, tasks, samples=2).summary
+    assert (summary["unchecked_tasks"], summary["faults"], counted(summary, "pass_at_1")) == (0, 3, (1, 4))
+
+
+def test_the_share_of_right_results_that_are_computed():
+    replies = {"a": ["diamond computed"], "b": ["diamond recalled"], "c": ["diamond"], "d": ["gold computed"]}
+    summary = run(replies, replies).summary
+    assert counted(summary, "pass_at_1") == (3, 4)
+    assert "right results that are computed 50.0% 1/2" in shown(summary)
+
+
+def test_a_blind_script_is_scored_on_the_same_tasks_beside_the_model():
+    replies = {prompt: ["gold"] for prompt in ("easy", "hard", "compared", "open")}
+    result = run(replies, replies)
+    assert "pass@1 0.0% 0/3 [0, 56] pass@1 of a blind script 33.3% 1/3" in shown(result.summary)
+    assert len(result.samples) == 4
+    assert "blind_pass_at_1" not in run(replies, ["compared"]).summary
+
+
+def test_a_cut_off_failure_is_told_the_token_limit():
+    told = "The completion was cut off at the limit of 64 tokens. was bronze"
+    replies = {"a": [Completion("bronze", "length")], "b": [Completion("diamond", "length")]}
+    result = run(replies | {f"a | bronze | {told}": ["diamond"]}, "ab", max_tokens=64, corrections=1)
+    assert [row["message"] for row in result.samples] == [told, "was diamond", "was diamond"]
+    repair = Task("a", "a", broken="bronze", feedback=told)
+    assert as_it_fails_now(Tiers(), repair, [Verdict("bronze", 0, message="was bronze")]).feedback == told
 
 
 def test_review_takes_a_pass_away_but_not_the_tier():

@@ -35,6 +35,8 @@ class DropReport:
     examples: list[dict[str, str]] = field(default_factory=list)
     """The `id`, `reason` and `detail` of the first hundred for each reason."""
     notes: list[str] = field(default_factory=list)
+    unchecked: int = 0
+    """Of those kept in a corpus, the solutions whose meaning nothing has checked."""
 
     def drop(self, task: Task, reason: str, detail: str = "") -> None:
         self.dropped[reason] = self.dropped.get(reason, 0) + 1

@@ -3,14 +3,14 @@
 import logging
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from verigrad.data.catalog import ARITHMETIC
 from verigrad.errors import UserError
-from verigrad.evaluation.attempts import Attempt, check
-from verigrad.evaluation.chat import Sampler, build_chat, sample_or_fault
+from verigrad.evaluation.attempts import Attempt, check_in, review
+from verigrad.evaluation.chat import Completion, Sampler, build_chat
+from verigrad.evaluation.flow import Ask, Flow
 from verigrad.evaluation.plan import EvalPlan
 from verigrad.languages.base import Language
 from verigrad.languages.programs import template
@@ -40,29 +40,47 @@ def program_in(language: Language, completion: str) -> str:
     return completion.strip()
 
 
-def best_first(
-    sampler: Sampler, pool: VerifierPool, language: Language, task: Task, plan: EvalPlan, examples: Sequence[Task] = ()
-) -> list[Attempt]:
-    """Every scored attempt. Each of up to `plan.corrections` rounds draws `plan.samples` repairs, until one passes."""
-    attempts: list[Attempt] = []
-    for round_number in range(plan.corrections + 1):
-        asked = attempts[0].repair_task() if attempts else task
-        sample = partial(sample_or_fault, sampler) if attempts else sampler.sample
-        (group,) = sample([build_chat(language, asked, examples)], plan.samples, plan.temperature, plan.max_tokens)
-        drawn = [Attempt(0, asked, each, "correction" if attempts else "sample", round_number) for each in group]
-        if lacks_answer(language, task):
-            _check_without_answer(pool, language, drawn)
-        else:
-            check(pool, language, drawn, {})
-        if not (scored := [attempt for attempt in drawn if attempt.scored]):
-            if not attempts:
-                raise UserError(f"No sample could be checked. {drawn[0].verdict.message}")
-            log.warning("No repair could be checked. %s", drawn[0].verdict.message)
-            break
-        attempts = _ranked(language, [*scored, *attempts])
-        if attempts[0].verdict.passed:
-            break
-    return attempts
+class Search:
+    """Each of up to `plan.corrections` rounds draws `plan.samples` repairs, until the checker accepts one."""
+
+    def __init__(self, pool: VerifierPool, language: Language, task: Task, plan: EvalPlan) -> None:
+        self._pool, self._language, self._task, self._plan = pool, language, task, plan
+        self.attempts: list[Attempt] = []
+        """Those that are scored, best first. It is whole after an interrupt, too."""
+
+    def run(self, sampler: Sampler, examples: Sequence[Task] = ()) -> None:
+        for number in range(self._plan.corrections + 1):
+            try:
+                self._round(sampler, examples, number)
+            except UserError as error:
+                if not self.attempts:
+                    raise
+                log.warning("The search ended early. %s", error)
+                return
+            if self._language.accepts(self.attempts[0].verdict):
+                return
+
+    def _round(self, sampler: Sampler, examples: Sequence[Task], number: int) -> None:
+        plan, language = self._plan, self._language
+        asked = self.attempts[0].repair_task() if number else self._task
+        finished: dict[int, Attempt] = {}
+
+        def arrived(index: int, completion: Completion) -> None:
+            attempt = Attempt(0, asked, completion, "correction" if number else "sample", number)
+            check = _check_without_answer if lacks_answer(language, self._task) else check_in
+            check(flow, self._pool, attempt, plan.max_tokens, lambda: finished.update({index: attempt}))
+
+        chat = build_chat(language, asked, examples)
+        try:
+            with Flow(sampler) as flow:
+                ask = Ask(chat, plan.samples, plan.temperature, plan.max_tokens, (number + 1, 0), any_temperature=True)
+                flow.draw(ask, arrived)
+        finally:
+            drawn = [finished[index] for index in sorted(finished)]
+            review(language, drawn, {})
+            self.attempts = _ranked(language, [*(attempt for attempt in drawn if attempt.scored), *self.attempts])
+        if not any(attempt.scored for attempt in drawn):
+            raise UserError(f"No {'repair' if number else 'sample'} could be checked. {drawn[0].verdict.message}")
 
 
 def agreeing(attempts: Sequence[Attempt]) -> Counter[object]:
@@ -85,24 +103,28 @@ def _ranked(language: Language, attempts: list[Attempt]) -> list[Attempt]:
         has_program = bool(program_in(language, attempt.completion.text))
         has_result = verdict.details.get("result") is not None
         paid_as = order.index(verdict.details.get("paid_as", verdict.status))
-        return verdict.passed, votes[_result(attempt)], has_program, has_result, paid_as, order.index(verdict.status)
+        accepted = language.accepts(verdict)
+        return accepted, votes[_result(attempt)], has_program, has_result, paid_as, order.index(verdict.status)
 
     return sorted(attempts, key=merit, reverse=True)
 
 
-def _check_without_answer(pool: VerifierPool, language: Language, attempts: list[Attempt]) -> None:
-    """Runs each program, and then takes its own result as the answer, which shows whether it is hard-coded."""
+def _check_without_answer(
+    flow: Flow, pool: VerifierPool, attempt: Attempt, max_tokens: int, checked: Callable[[], None]
+) -> None:
+    """Runs the program, and then takes its own result as the answer, which shows whether it is hard-coded."""
 
-    def expect(attempt: Attempt, answer: object) -> None:
+    def expect(answer: object, then: Callable[[], None]) -> None:
         attempt.task = replace(attempt.task, fields=attempt.task.fields | {"answer": str(answer)})
+        check_in(flow, pool, attempt, max_tokens, then)
 
-    for attempt in attempts:
-        expect(attempt, 0)
-    check(pool, language, attempts, {})
-    for attempt in attempts:
-        expect(attempt, parse_number(attempt.verdict.details.get("result") or "") or 0)
-    check(pool, language, attempts, {})
-    for attempt in attempts:
+    def ran() -> None:
+        expect(parse_number(attempt.verdict.details.get("result") or "") or 0, ran_again)
+
+    def ran_again() -> None:
         details = attempt.verdict.details
         if attempt.verdict.status in ("correct", "wrong"):
             attempt.verdict = Verdict(RAN, None, True, f"The result is {details['result']}.", details)
+        checked()
+
+    expect(0, ran)

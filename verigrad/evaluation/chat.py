@@ -1,7 +1,7 @@
 """What is said to a model, and what comes back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Protocol
 
@@ -15,6 +15,9 @@ class Completion:
     text: str
     finish_reason: str
     """`stop` or `length`. Or `error`, with the cause as the text, where this prompt got no answer: that is a fault."""
+    tokens: int | None = field(default=None, compare=False)
+    """None where the sampler does not say."""
+    prompt_tokens: int | None = field(default=None, compare=False)
 
 
 class Sampler(Protocol):
@@ -22,16 +25,6 @@ class Sampler(Protocol):
         self, chats: Sequence[list[Message]], n: int, temperature: float, max_tokens: int
     ) -> list[list[Completion]]:
         """`n` completions for each chat, in order. Temperature 0 is greedy."""
-
-
-def sample_or_fault(
-    sampler: Sampler, chats: Sequence[list[Message]], n: int, temperature: float, max_tokens: int
-) -> list[list[Completion]]:
-    """For later rounds: a server that stops answering must not cost the samples that are already drawn."""
-    try:
-        return sampler.sample(chats, n, temperature, max_tokens)
-    except UserError as error:
-        return [[Completion(str(error), "error")] * n for _ in chats]
 
 
 def pick_examples(tasks: Iterable[Task], shots: int) -> list[Task]:

@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from verigrad.evaluation.chat import Sampler
+from verigrad.evaluation.chat import Completion, Sampler
+from verigrad.evaluation.flow import Ask, Flow
 from verigrad.records import Message, Task
 
 INSTRUCTIONS = (
@@ -14,20 +16,44 @@ INSTRUCTIONS = (
     "Give a short reason, then end with the line VERDICT: YES or VERDICT: NO."
 )
 FINAL_VERDICT = re.compile(r"\bVERDICT\W{1,8}(YES|NO)\W{0,8}\Z", re.I)
-MAX_TOKENS = 2048
+TOKEN_LIMITS = (2048, 16384)
+"""The first fits a small context. A reasoning model that spends it all on thinking gets the second."""
+
+
+def ask_judge(
+    judge: Sampler, answers: Sequence[tuple[Task, str]], decided: Callable[[int, bool | None, int], None]
+) -> None:
+    """`decided` gets an answer's number, whether the judge approves, and the tokens that it took in all.
+
+    The approval is None where the reply does not end in a verdict.
+    """
+    spent = [0] * len(answers)
+    waiting = list(range(len(answers)))
+
+    def heard(number: int, limit: int, _: int, reply: Completion) -> None:
+        spent[number] += (reply.prompt_tokens or 0) + (reply.tokens or 0)
+        if reply.finish_reason == "length" and limit < TOKEN_LIMITS[-1]:
+            waiting.append(number)
+            return
+        found = FINAL_VERDICT.search(reply.text.strip()) if reply.finish_reason == "stop" else None
+        decided(number, found[1].upper() == "YES" if found else None, spent[number])
+
+    for limit in TOKEN_LIMITS:
+        asked, waiting = waiting, []
+        with Flow(judge) as flow:
+            for number in asked:
+                ask = Ask(_chat(*answers[number]), 1, 0.0, limit, (number,), any_temperature=True)
+                flow.draw(ask, partial(heard, number, limit))
 
 
 def approvals(judge: Sampler, answers: Sequence[tuple[Task, str]]) -> list[bool | None]:
-    """For each answer, whether the judge approves. None where its reply does not end in a verdict."""
-    chats = [
-        [
-            Message(role="system", content=INSTRUCTIONS),
-            Message(role="user", content=json.dumps({"task": task.prompt, "answer": text}, ensure_ascii=False)),
-        ]
-        for task, text in answers
+    opinions: list[bool | None] = [None] * len(answers)
+    ask_judge(judge, answers, lambda number, approved, _: opinions.__setitem__(number, approved))
+    return opinions
+
+
+def _chat(task: Task, answer: str) -> list[Message]:
+    return [
+        Message(role="system", content=INSTRUCTIONS),
+        Message(role="user", content=json.dumps({"task": task.prompt, "answer": answer}, ensure_ascii=False)),
     ]
-    replies = judge.sample(chats, 1, 0.0, MAX_TOKENS) if chats else []
-    found = [
-        FINAL_VERDICT.search(reply.text.strip()) if reply.finish_reason == "stop" else None for (reply,) in replies
-    ]
-    return [match[1].upper() == "YES" if match else None for match in found]

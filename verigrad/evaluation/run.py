@@ -1,22 +1,30 @@
 """Samples, checks, corrects and judges."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from verigrad.errors import UserError
-from verigrad.evaluation.attempts import Attempt, check
-from verigrad.evaluation.chat import Sampler, build_chat, pick_examples, sample_or_fault
-from verigrad.evaluation.judge import approvals
+from verigrad.evaluation.attempts import NOT_CHECKED, NOT_DRAWN, UNCHECKED, Attempt, check_in, review, verdict_of
+from verigrad.evaluation.chat import Completion, Sampler, build_chat, pick_examples
+from verigrad.evaluation.flow import Ask, Flow
+from verigrad.evaluation.folder import EvaluationFolder
+from verigrad.evaluation.judge import ask_judge
 from verigrad.evaluation.plan import EvalPlan
 from verigrad.evaluation.summary import summarise
 from verigrad.languages.base import Language
 from verigrad.pool import VerifierPool
-from verigrad.records import Task
+from verigrad.records import FAULT, Task, Verdict
 
 log = logging.getLogger(__name__)
+
+MAX_FAULT_SHARE = 0.1
+FEW_FAULTS = 9
+"""More faults than both of these, among the first attempts, stop an evaluation."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,24 @@ class Evaluation:
     """A JSON row for every completion."""
 
 
+@dataclass(slots=True)
+class Phase:
+    """How far one part of an evaluation is."""
+
+    name: str
+    total: int
+    done: int = 0
+    passed: int = 0
+    faults: int = 0
+    tokens: int = 0
+
+    def count(self, attempt: Attempt) -> None:
+        self.done += 1
+        self.passed += attempt.verdict.passed
+        self.faults += attempt.verdict.status == FAULT
+        self.tokens += attempt.completion.tokens or 0
+
+
 def evaluate(
     sampler: Sampler,
     pool: VerifierPool,
@@ -35,54 +61,217 @@ def evaluate(
     plan: EvalPlan,
     examples: Sequence[Task] = (),
     judge: Sampler | None = None,
+    *,
+    folder: EvaluationFolder | None = None,
+    progress: Callable[[Phase], None] = lambda _: None,
+    bears_unanswered: bool = False,
 ) -> Evaluation:
-    """Prompts show the first `plan.shots` examples that have solutions. Raises UserError if nothing is scored."""
+    """Prompts show the first `plan.shots` examples that have solutions. Raises UserError after many faults.
+
+    An open `folder` gets each result at once, and what it holds already is not done again.
+    With `bears_unanswered`, prompts that get no answer still count as failures, but never stop the evaluation.
+    """
     if not tasks:
         raise UserError("There are no tasks to evaluate.")
     shown = pick_examples(examples, plan.shots)
-    memory: dict[str, Any] = {}
-
-    def draw(todo: dict[int, Task], n: int, temperature: float, kind: str, first: int = 0) -> list[Attempt]:
-        chats = [build_chat(language, task, shown) for task in todo.values()]
-        sample = sampler.sample if kind == "sample" else partial(sample_or_fault, sampler)
-        groups = sample(chats, n, temperature, plan.max_tokens) if chats else []
-        return [
-            Attempt(position, task, completion, kind, index)
-            for (position, task), group in zip(todo.items(), groups, strict=True)
-            for index, completion in zip(range(first, first + n), group, strict=True)
-        ]
-
-    numbered = dict(enumerate(tasks))
-    samples = draw(numbered, plan.samples, plan.temperature, "sample")
-    greedy = draw(numbered, 1, 0.0, "greedy") if plan.greedy else []
-    attempts = samples + greedy
-    check(pool, language, attempts, memory)
-    if not any(attempt.scored for attempt in samples):
-        raise UserError(f"No sample could be checked. The first fault, on {tasks[0].id}: {samples[0].verdict.message}")
-
-    latest = greedy or samples[:: plan.samples]
-    for round_number in range(1, plan.corrections + 1):
-        repairs = {a.position: a.repair_task() for a in latest if a.scored and not a.verdict.passed}
-        latest = draw(repairs, 1, plan.temperature, "correction", round_number)
-        check(pool, language, latest, memory)
-        attempts += latest
-
-    if judge:
-        _judge(judge, [attempt for attempt in attempts if attempt.verdict.passed])
-    if faults := [attempt for attempt in attempts if not attempt.scored]:
-        first = faults[0]
-        log.warning(
-            "%d completions have no score. The first, on %s: %s", len(faults), first.task.id, first.verdict.message
-        )
-    attempts.sort(key=lambda attempt: attempt.position)
-    return Evaluation(summarise(attempts, language, plan, judged=judge is not None), [a.row() for a in attempts])
+    return _Evaluator(sampler, pool, language, plan, shown, folder, progress, bears_unanswered).run(list(tasks), judge)
 
 
-def _judge(judge: Sampler, passes: list[Attempt]) -> None:
-    try:
-        answers = approvals(judge, [(attempt.task, attempt.completion.text) for attempt in passes])
-    except UserError as error:
-        log.warning("The judge gave no verdicts, so only the checker's are reported. %s", error)
-        return
-    for attempt, approved in zip(passes, answers, strict=True):
-        attempt.approved = approved
+@dataclass
+class _Evaluator:
+    sampler: Sampler
+    pool: VerifierPool
+    language: Language
+    plan: EvalPlan
+    examples: Sequence[Task]
+    folder: EvaluationFolder | None
+    progress: Callable[[Phase], None]
+    bears_unanswered: bool
+
+    def __post_init__(self) -> None:
+        self._started = time.monotonic() - (self.folder.earlier_seconds if self.folder else 0)
+        self._unreviewed: dict[tuple[int, str, int], Attempt] = {}
+        self._memory: dict[str, Any] = {}
+
+    def run(self, tasks: list[Task], judge: Sampler | None) -> Evaluation:
+        plan, numbered = self.plan, list(enumerate(tasks))
+        groups = [[Attempt(p, task, index=index) for index in range(plan.samples)] for p, task in numbered]
+        if plan.greedy:
+            groups += [[Attempt(p, task, kind="greedy")] for p, task in numbered]
+        attempts = self._round("samples", groups, first=True)
+        unchecked = self._unchecked(tasks, attempts)
+        self._require_few_faults(attempts, len(attempts))
+        if not self.bears_unanswered and all(a.verdict.status == FAULT for a in attempts if a.kind == "sample"):
+            raise UserError(f"No sample could be checked. {_commonest_fault(attempts)}")
+
+        latest = [a for a in attempts if a.index == 0 and a.kind == ("greedy" if plan.greedy else "sample")]
+        for number in range(1, plan.corrections + 1):
+            failed = [a for a in latest if a.scored and not self.language.accepts(a.verdict)]
+            groups = [[Attempt(a.position, a.repair_task(), kind="correction", index=number)] for a in failed]
+            latest = self._round(f"correction {number}", groups)
+            attempts += latest
+        for attempt in attempts:
+            attempt.unchecked = unchecked.get(attempt.position)
+        if judge:
+            self._judge(judge, [attempt for attempt in attempts if self._is_accepted(attempt)])
+        blind = self._blind([(position, task) for position, task in numbered if position not in unchecked])
+
+        attempts.sort(key=lambda attempt: attempt.position)
+        summary = summarise(attempts, self.language, plan, judge is not None, blind)
+        if summary["faults"]:
+            log.warning("Faults, which count as failures: %d. %s", summary["faults"], _commonest_fault(attempts))
+        if unchecked:
+            position = min(unchecked)
+            described = f"{len(unchecked):,} of {len(tasks):,} tasks are unchecked, and in no pass rate"
+            log.warning("%s. The first, %s: %s", described, tasks[position].id, unchecked[position])
+        return Evaluation(summary | {"seconds": round(self._seconds, 3)}, [attempt.row() for attempt in attempts])
+
+    @property
+    def _seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def _round(self, name: str, groups: list[list[Attempt]], first: bool = False) -> list[Attempt]:
+        """Draws and checks what the folder lacks. The attempts of a group share their prompt."""
+        attempts = [attempt for group in groups for attempt in group]
+        for attempt in attempts:
+            self._restore(attempt)
+        try:
+            self._complete(Phase(name, len(attempts)), groups, first)
+        except UserError as error:
+            if first or self.folder:
+                raise
+            for attempt in attempts:  # nothing is saved, so stopping would cost the samples that are already drawn
+                if attempt.verdict is NOT_CHECKED:
+                    attempt.verdict = Verdict(FAULT, None, message=str(error))
+        finally:
+            for attempt in attempts:
+                if attempt.answered and attempt.verdict is NOT_CHECKED:
+                    self._save(attempt)
+        copies = list(map(replace, attempts))  # the folder keeps the checker's own verdicts
+        review(self.language, copies, self._memory)
+        return copies
+
+    def _restore(self, attempt: Attempt) -> None:
+        """What has no score is tried again: checked if it has an answer, and else drawn."""
+        self._unreviewed[attempt.key] = attempt
+        earlier = self.folder.earlier.get(attempt.key) if self.folder else None
+        if earlier and earlier.answered and earlier.task.broken == attempt.task.broken:
+            attempt.completion = earlier.completion
+            if earlier.scored:
+                attempt.verdict = earlier.verdict
+                attempt.approved, attempt.judge_tokens = earlier.approved, earlier.judge_tokens
+
+    def _complete(self, phase: Phase, groups: list[list[Attempt]], first: bool) -> None:
+        faults: list[Attempt] = []
+        for attempt in (attempt for group in groups for attempt in group if attempt.scored):
+            phase.count(attempt)
+
+        def checked(attempt: Attempt) -> None:
+            self._save(attempt)
+            phase.count(attempt)
+            if first and attempt.verdict.status == FAULT:
+                faults.append(attempt)
+                self._require_few_faults(faults, phase.total)
+
+        def check(attempt: Attempt) -> None:
+            check_in(flow, self.pool, attempt, self.plan.max_tokens, partial(checked, attempt))
+
+        def arrived(lacking: list[Attempt], index: int, completion: Completion) -> None:
+            lacking[index].completion = completion
+            check(lacking[index])
+
+        self.progress(phase)
+        with Flow(self.sampler, partial(self.progress, phase)) as flow:
+            for group in groups:
+                for attempt in group:
+                    if attempt.answered and not attempt.scored:
+                        flow.make_room()
+                        check(attempt)
+                if lacking := [attempt for attempt in group if attempt.completion is NOT_DRAWN]:
+                    flow.draw(self._ask(lacking, len(group)), partial(arrived, lacking))
+
+    def _ask(self, lacking: list[Attempt], group_size: int) -> Ask:
+        attempt, plan = lacking[0], self.plan
+        turn = {"sample": 1, "greedy": 2, "correction": 2 + attempt.index}[attempt.kind]
+        # The rest of a group needs a seed of its own, or it would repeat the part that is saved.
+        rest = [each.index for each in lacking] if len(lacking) < group_size else []
+        temperature = 0.0 if attempt.kind == "greedy" else plan.temperature
+        chat = build_chat(self.language, attempt.task, self.examples)
+        return Ask(chat, len(lacking), temperature, plan.max_tokens, (turn, attempt.position, *rest))
+
+    def _save(self, attempt: Attempt) -> None:
+        if self.folder:
+            self.folder.add(attempt, self._seconds)
+
+    def _require_few_faults(self, attempts: Sequence[Attempt], total: int) -> None:
+        if len(attempts) <= (limit := max(FEW_FAULTS, MAX_FAULT_SHARE * total)):
+            return
+        faults = [a for a in attempts if a.verdict.status == FAULT and (a.answered or not self.bears_unanswered)]
+        if len(faults) > limit:
+            raise UserError(
+                f"The evaluation stopped: {len(faults):,} of its {total:,} completions are faults already, so its "
+                f"rates would say little. {_commonest_fault(faults)}"
+            )
+
+    def _unchecked(self, tasks: list[Task], attempts: list[Attempt]) -> dict[int, str]:
+        """The reason for each task that cannot be shown solved, by its position."""
+        reasons = {position: why for position, task in enumerate(tasks) if (why := self.language.unchecked(task))}
+        refused = [attempt for attempt in attempts if attempt.verdict.status == UNCHECKED]
+        # A refusal that depends on the answer is the checker's fault. Leaving such tasks out would raise every rate.
+        sound = {attempt.position for attempt in attempts if attempt.verdict.passed}
+        trials = {a.position: self.pool.submit(a.task, a.task.solution) for a in refused if a.task.solution}
+        sound |= {position for position, trial in trials.items() if verdict_of(trial).passed}
+        for attempt in refused:
+            if attempt.position in sound:
+                attempt.verdict = replace(attempt.verdict, status=FAULT)
+            else:
+                reasons.setdefault(attempt.position, attempt.verdict.message)
+        return reasons
+
+    def _is_accepted(self, attempt: Attempt) -> bool:
+        return attempt.verdict.passed or (attempt.scored and self.language.accepts(attempt.verdict))
+
+    def _judge(self, judge: Sampler, accepted: list[Attempt]) -> None:
+        waiting = [attempt for attempt in accepted if attempt.approved is None]
+        phase = Phase("judge", len(accepted), len(accepted) - len(waiting), sum(bool(a.approved) for a in accepted))
+
+        def decided(number: int, approved: bool | None, tokens: int) -> None:
+            attempt = waiting[number]
+            attempt.approved, attempt.judge_tokens = approved, attempt.judge_tokens + tokens
+            self._save(replace(attempt, verdict=self._unreviewed[attempt.key].verdict))
+            phase.done, phase.passed, phase.tokens = (
+                phase.done + 1,
+                phase.passed + bool(approved),
+                phase.tokens + tokens,
+            )
+            self.progress(phase)
+
+        self.progress(phase)
+        try:
+            ask_judge(judge, [(attempt.task, attempt.completion.text) for attempt in waiting], decided)
+        except UserError as error:
+            if self.folder:
+                raise UserError(f"The judge failed. {error} To finish without it, leave out --judge.") from error
+            log.warning("The judge stopped, so some passes have only the checker's verdict. %s", error)
+
+    def _blind(self, tasks: list[tuple[int, Task]]) -> list[bool]:
+        """Whether the language's blind script passes each task. Empty if it has an answer to none."""
+        answers = [(position, task, self.language.blind_answer(task)) for position, task in tasks]
+        attempts = [Attempt(p, task, Completion(text, "stop")) for p, task, text in answers if text is not None]
+        if not attempts:
+            return []
+        phase = Phase("blind script", len(attempts))
+        with Flow(self.sampler, partial(self.progress, phase)) as flow:
+            for attempt in attempts:
+                flow.make_room()
+                check_in(flow, self.pool, attempt, self.plan.max_tokens, partial(phase.count, attempt))
+        review(self.language, attempts, {})
+        passed = {attempt.position for attempt in attempts if attempt.verdict.passed}
+        return [position in passed for position, _ in tasks]
+
+
+def _commonest_fault(attempts: Iterable[Attempt]) -> str:
+    faults = [attempt for attempt in attempts if attempt.verdict.status == FAULT]
+    message = Counter(attempt.verdict.message for attempt in faults).most_common(1)[0][0]
+    first = next(attempt for attempt in faults if attempt.verdict.message == message)
+    return f"The commonest cause, as on {first.task.id}: {message}"

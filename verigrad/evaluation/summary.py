@@ -1,4 +1,4 @@
-"""Turns checked attempts into rates. A fault is in no numerator and no denominator."""
+"""Turns checked attempts into rates. A fault stays in the denominator, so it can never raise one."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -6,34 +6,46 @@ from statistics import fmean
 from typing import Any
 
 from verigrad.data.similarity import NearIndex, fingerprint, program_text, shingles
-from verigrad.evaluation.attempts import Attempt
+from verigrad.evaluation.attempts import UNCHECKED, Attempt
 from verigrad.evaluation.plan import EvalPlan
 from verigrad.evaluation.statistics import pass_at_k, rate
 from verigrad.languages.base import Language
 
-VERSION = 1
+VERSION = 2
 NEAR_IDENTICAL = 0.9
 Test = Callable[[Attempt], bool]
 
 
-def summarise(attempts: Sequence[Attempt], language: Language, plan: EvalPlan, judged: bool) -> dict[str, Any]:
-    samples = [attempt for attempt in attempts if attempt.kind == "sample" and attempt.scored]
-    passes = [attempt for attempt in samples if attempt.verdict.passed]
+def summarise(
+    attempts: Sequence[Attempt], language: Language, plan: EvalPlan, judged: bool, blind: Sequence[bool]
+) -> dict[str, Any]:
+    """`blind` says which of the checked tasks the language's blind script passes."""
+    refused = {a.position for a in attempts if a.unchecked and a.verdict.status == UNCHECKED}
+    with_status = [attempt for attempt in attempts if attempt.position not in refused]
+    checked = [attempt for attempt in attempts if not attempt.unchecked]
+    samples, checked_samples = _samples(with_status), _samples(checked)
+    passes = [attempt for attempt in checked_samples if attempt.verdict.passed]
+    rewards = [attempt.verdict.reward for attempt in samples if attempt.verdict.reward is not None]
     summary: dict[str, Any] = {
         "version": VERSION,
         "tasks": len({attempt.position for attempt in attempts}),
+        "unchecked_tasks": len({attempt.position for attempt in attempts if attempt.unchecked}),
         "samples_per_task": plan.samples,
         "temperature": plan.temperature,
         "shots": plan.shots,
         "completions": len(attempts),
-        "faults": sum(not attempt.scored for attempt in attempts),
-        "mean_reward": fmean([a.verdict.reward for a in samples if a.verdict.reward is not None] or [0.0]),
+        "faults": sum(not (a.scored or a.position in refused) for a in attempts),
+        "mean_reward": fmean(rewards) if rewards else None,
+        "pass_at_1": None,
     }
-    summary |= _share("pass_at_1", samples, lambda a: a.verdict.passed)
+    summary |= _share("pass_at_1", checked_samples, lambda a: a.verdict.passed)
+    summary |= rate("blind_pass_at_1", blind)
+    passes_by_task = [sum(a.verdict.passed for a in group) for group in _by_task(checked_samples)]
     for k in sorted(set(plan.k) - {1}):
-        groups = [group for group in _by_task(samples) if len(group) >= k]
-        summary |= rate(f"pass_at_{k}", [pass_at_k(len(g), sum(a.verdict.passed for a in g), k) for g in groups])
-    summary |= _protocols(attempts, plan, "", lambda a: a.verdict.passed)
+        summary |= rate(f"pass_at_{k}", [pass_at_k(plan.samples, count, k) for count in passes_by_task])
+    summary |= _protocols(checked, plan, "", lambda a: a.verdict.passed)
+    examined = [attempt for attempt in passes if attempt.verdict.details.get("computed") is not None]
+    summary |= _share("computed", examined, lambda a: bool(a.verdict.details["computed"]))
     for status in reversed(language.statuses):
         summary |= _share(f"share_{status}", samples, _has_status(status))
     if {"gold", "diamond"} <= set(language.statuses):
@@ -42,19 +54,34 @@ def summarise(attempts: Sequence[Attempt], language: Language, plan: EvalPlan, j
         summary |= _share(
             "published_diamond", samples, lambda a: bool(a.verdict.details.get("invariant_mutant_killed"))
         )
-        summary |= _protocols(attempts, plan, "_diamond", _has_status("diamond"))
+        summary |= _protocols(with_status, plan, "_diamond", _has_status("diamond"))
     if any("faithful" in attempt.verdict.details for attempt in passes):
         summary |= _share("unchecked_passes", passes, lambda a: a.verdict.details.get("faithful") is None)
     if judged:
-        answered = [attempt for attempt in passes if attempt.approved is not None]
-        summary["judge_unanswered"] = len(passes) - len(answered)
+        accepted = [a for a in samples if a.verdict.passed or (a.scored and language.accepts(a.verdict))]
+        answered = [attempt for attempt in accepted if attempt.approved is not None]
+        summary["judge_unanswered"] = len(accepted) - len(answered)
+        summary["judge_tokens"] = sum(attempt.judge_tokens for attempt in attempts)
         summary |= _share("judge_approved", answered, lambda a: bool(a.approved))
-        if answered or not passes:
-            summary |= _share("judged_pass_at_1", samples, lambda a: bool(a.approved))
-    alike = _alike_across_tasks(samples)
-    summary |= _share("near_identical", samples, lambda a: id(a) in alike)
-    summary |= _share("empty", samples, lambda a: not a.completion.text.strip())
-    return summary | _share("truncated", samples, lambda a: a.completion.finish_reason == "length")
+        if answered or not accepted:
+            summary |= _share("judged_pass_at_1", checked_samples, lambda a: a.verdict.passed and bool(a.approved))
+    texts = [attempt for attempt in _samples(attempts) if attempt.answered]
+    alike = _alike_across_tasks(texts)
+    summary |= _share("near_identical", texts, lambda a: id(a) in alike)
+    summary |= _share("empty", texts, lambda a: not a.completion.text.strip())
+    summary |= _share("truncated", texts, lambda a: a.completion.finish_reason == "length")
+    summary["prompt_tokens"] = _known_sum(attempt.completion.prompt_tokens for attempt in attempts)
+    summary["completion_tokens"] = _known_sum(attempt.completion.tokens for attempt in attempts)
+    return summary
+
+
+def _samples(attempts: Iterable[Attempt]) -> list[Attempt]:
+    return [attempt for attempt in attempts if attempt.kind == "sample"]
+
+
+def _known_sum(counts: Iterable[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
 
 
 def _has_status(*statuses: str) -> Test:
@@ -78,11 +105,7 @@ def _protocols(attempts: Sequence[Attempt], plan: EvalPlan, suffix: str, test: T
     """The share of tasks that each way of using the model solves."""
 
     def solved(name: str, used: Test) -> dict[str, float]:
-        # A task with a fault is left out even if another attempt passed: keeping only those would inflate the rate.
-        # Only failed tasks get corrections, so leaving those out would inflate it too.
-        tried = _by_task(filter(used, attempts))
-        groups = [group for group in tried if all(a.scored or a.kind == "correction" for a in group)]
-        return rate(name + suffix, [float(any(map(test, group))) for group in groups])
+        return rate(name + suffix, [float(any(map(test, group))) for group in _by_task(filter(used, attempts))])
 
     def corrected(rounds: int) -> Test:
         start = "greedy" if plan.greedy else "sample"

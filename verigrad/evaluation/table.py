@@ -9,6 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 LABELS = {
+    "unchecked_tasks": "unchecked tasks, in no pass rate",
+    "blind_pass_at_1": "pass@1 of a blind script",
+    "computed": "right results that are computed",
     "gold_or_better": "gold or better",
     "gold_diamond_gap": "gold-diamond gap",
     "published_diamond": "diamond by the paper's test",
@@ -18,7 +21,10 @@ LABELS = {
     "truncated": "cut off at the token limit",
 }
 CAPTION = "rate, count/total, [95% interval]"
-COUNTS = ("tasks", "samples_per_task", "faults", "judge_unanswered")
+COUNTS = (
+    *("tasks", "unchecked_tasks", "samples_per_task", "faults", "judge_unanswered"),
+    *("seconds", "prompt_tokens", "completion_tokens", "judge_tokens"),
+)
 
 
 def _label(key: str) -> str:
@@ -28,16 +34,22 @@ def _label(key: str) -> str:
 
 def _cell(summary: Mapping[str, Any], key: str) -> Text:
     if summary.get(key) is None:
-        return Text("-")
+        return Text("none: every task is unchecked" if key == "pass_at_1" else "-")
     if key in COUNTS:
-        return Text(f"{summary[key]:,}")
+        return Text(f"{summary[key]:,.0f}")
     count, total, low, high = (summary[f"{key}_{part}"] for part in ("count", "total", "low", "high"))
     return Text.assemble(f"{summary[key]:6.1%} ", (f"{count:,}/{total:,} [{100 * low:.0f}, {100 * high:.0f}]", "dim"))
 
 
+def _is_shown(summary: Mapping[str, Any], key: str) -> bool:
+    if key in COUNTS:
+        return bool(summary[key]) if key == "unchecked_tasks" else summary[key] is not None
+    return key == "pass_at_1" or f"{key}_low" in summary
+
+
 def summary_rows(summaries: Sequence[Mapping[str, Any]]) -> list[list[Text]]:
     """For each measure that any summary has, its label and then a cell for each summary."""
-    keys = dict.fromkeys(key for s in summaries for key in s if key in COUNTS or f"{key}_low" in s)
+    keys = dict.fromkeys(key for summary in summaries for key in summary if _is_shown(summary, key))
     return [[Text(_label(key)), *(_cell(summary, key) for summary in summaries)] for key in keys]
 
 
