@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,8 +30,9 @@ from verigrad.errors import UserError
 from verigrad.records import Task
 
 if TYPE_CHECKING:
-    from verigrad.data.overlap import DropReport
+    from verigrad.data.curation import Curator
     from verigrad.data.sources import TaskSource
+    from verigrad.evaluation.chat import Sampler
     from verigrad.languages.base import Language
 
 data = typer.Typer(help="Look at task sources, and make SFT corpora from them.", no_args_is_help=True)
@@ -58,6 +59,7 @@ def list_sources() -> None:
 
 
 @data.command()
+@stoppable()
 def show(
     source: Source,
     language_name: LanguageName = None,
@@ -84,8 +86,9 @@ def show(
             typer.echo(printable_lines(str(value)))
 
 
-@data.command()
-def curate(
+@data.command("curate")
+@stoppable()
+def curate_source(
     source: Source,
     out: Out,
     language_name: LanguageName = None,
@@ -100,14 +103,15 @@ def curate(
     as_json: JsonReport = False,
 ) -> None:
     """Check a source's solutions, and keep those that pass, less duplicates and held-out problems."""
-    from verigrad.data.curation import solutions_of
+    from verigrad.data.curation import curate
 
     chosen, language = _choose(source, language_name, columns, split=split, path=path, limit=limit, templated=templated)
     _check_output(out, force)
-    _make_corpus(chosen, language, held_out, solutions_of, out, workers, as_json)
+    _make_corpus(chosen, language, held_out, curate, out, workers, as_json)
 
 
 @data.command()
+@stoppable()
 def grow(
     source: Source,
     out: Out,
@@ -117,7 +121,7 @@ def grow(
     temperature: Annotated[float, typer.Option(min=0)] = 0.8,
     max_tokens: Annotated[int, typer.Option(min=1)] = 4096,
     shots: Annotated[int, typer.Option(min=0, help="Worked examples in the prompt, from the source.")] = 0,
-    judge: Annotated[str | None, typer.Option(help="A model that must approve a sample before it is checked.")] = None,
+    judge: Annotated[str | None, typer.Option(help="A model that must approve each sample that passes.")] = None,
     judge_endpoint: JudgeEndpoint = None,
     concurrency: Concurrency = 8,
     changes: Changes = None,
@@ -135,11 +139,12 @@ def grow(
 ) -> None:
     """Sample a model on a source's tasks, and keep the samples that pass."""
     from jobs.console import start_console
+    from jobs.evaluation_display import EvaluationDisplay
     from jobs.subject import Subject, judge_at
     from verigrad.data import curation
     from verigrad.evaluation import EvalPlan, pick_examples
 
-    start_console(stderr=True)
+    console = start_console(stderr=True)
     chosen = task_source(source, columns, split=split, path=path, limit=limit, templated=templated)
     _check_output(out, force)
     plan = EvalPlan(samples=samples if temperature else 1, temperature=temperature, max_tokens=max_tokens)
@@ -147,12 +152,12 @@ def grow(
     language = subject.language(language_name, implied_language(chosen))
     referee = judge_at(judge_endpoint, judge, endpoint, concurrency)
 
-    def sampled(tasks: Sequence[Task], report: "DropReport") -> Iterable[list[Task]]:
+    def sample(tasks: Sequence[Task], curator: "Curator") -> None:
         examples = pick_examples(tasks, shots)
-        with subject.sampler(max_tokens) as sampler:
-            yield from curation.grow(tasks, language, sampler, plan, report, examples, referee)
+        with subject.sampler(max_tokens) as sampler, EvaluationDisplay(console, "grow") as display:
+            curation.grow(tasks, curator, sampler, plan, examples, display.show)
 
-    _make_corpus(chosen, language, held_out, sampled, out, workers, as_json)
+    _make_corpus(chosen, language, held_out, sample, out, workers, as_json, referee)
 
 
 def _choose(name: str, language: str | None, columns: list[str] | None, **rest: Any) -> tuple["TaskSource", "Language"]:
@@ -175,10 +180,11 @@ def _make_corpus(
     source: "TaskSource",
     language: "Language",
     held_out: list[str] | None,
-    candidates: Callable[[Sequence[Task], "DropReport"], Iterable[list[Task]]],
+    offer: Callable[[Sequence[Task], "Curator"], None],
     out: Path,
     workers: int | None,
     as_json: bool,
+    judge: "Sampler | None" = None,
 ) -> None:
     from verigrad.data import curation
     from verigrad.data.sources import TaskSource, load_tasks, load_training_tasks
@@ -188,8 +194,12 @@ def _make_corpus(
     reserved = [task for name in held_out or () for task in load_tasks(TaskSource(source=name), language, "test")]
     tasks, report = load_training_tasks(source, language, reserved)
     language.prepare()
-    with stoppable(), VerifierPool(language, workers or default_workers()) as pool:
-        curation.write_tasks(out, curation.curate(candidates(tasks, report), language, pool, report), report)
+    with (
+        curation.corpus_file(out, report) as keep,
+        VerifierPool(language, workers or default_workers()) as pool,
+        curation.Curator(pool, report, keep, judge) as curator,
+    ):
+        offer(tasks, curator)
     if as_json:
         typer.echo(json.dumps(asdict(report)))
         return
@@ -199,5 +209,3 @@ def _make_corpus(
     for reason, count in report.dropped.items():
         examples = [example["id"] for example in report.examples if example["reason"] == reason][:3]
         typer.echo(printable_lines(f"{count:>8,}  {reason}: {', '.join(examples)}{', ...' * (count > len(examples))}"))
-    for note in report.notes:
-        typer.echo(note)

@@ -84,6 +84,7 @@ def evaluate(
 
     from jobs.evaluation_display import EvaluationDisplay
     from jobs.subject import Subject, judge_at
+    from jobs.unseen_tasks import unseen_tasks
     from verigrad import evaluation
     from verigrad.data.sources import load_tasks
     from verigrad.pool import VerifierPool
@@ -100,7 +101,7 @@ def evaluate(
     referee = judge_at(judge_endpoint, judge, endpoint, concurrency)
     if out:
         _require_usable(out)
-    tasks = load_tasks(chosen, language, "test")
+    tasks, overlap = unseen_tasks(load_tasks(chosen, language, "test"), chosen, subject.recipe, language)
     shown = _examples(examples or data.get("sft") or data.get("train"), chosen, language, tasks) if plan.shots else ()
     shown = evaluation.pick_examples(shown, plan.shots)
     setup = {
@@ -113,9 +114,12 @@ def evaluate(
     judge = referee.model_name() if referee else None
     folder = _folder(out, model, identity | {"verigrad": version("verigrad")}, judge)
     setup |= {"source": chosen.model_dump(exclude_defaults=True), "judge": judge, "changes": changes or []}
+    setup |= given(overlap=overlap)
 
     described = ", ".join(f"{name} {value}" for name, value in plan.model_dump().items() if value or "temp" in name)
     typer.echo(f"{len(tasks):,} {language.name} tasks of {chosen}: {described}", err=True)
+    if overlap:
+        typer.echo(overlap, err=True)
     with stoppable(), folder.opened(), _saying_what_is_kept(folder):
         if summary := folder.summary():
             typer.echo(f"This evaluation is finished already, in {folder.path}", err=True)

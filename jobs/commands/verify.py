@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import signal
 import sys
 from collections import Counter
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jobs.commands.options import printable
+from jobs.commands.options import Columns, pairs, printable
+from jobs.stopping import stoppable
 from verigrad.errors import UserError
 from verigrad.records import FAULT
 
@@ -22,11 +22,13 @@ BELOW_REQUIRED = 3
 ROW = "{:<28}  {:<9}  {:>6}  {}"
 
 
+@stoppable()
 def verify(
     file: Annotated[Path, typer.Argument(help="Rows in a JSONL, JSON, CSV or Parquet file, or a .tla module.")],
     language: Annotated[str | None, typer.Option(help="tla, prolog, lisp, or your own as module:Class.")] = None,
     config: Annotated[Path | None, typer.Option(help="The TLC configuration of a .tla module.")] = None,
     against: Annotated[Path | None, typer.Option(help="Another .tla module. Exit with 3 if the two differ.")] = None,
+    columns: Columns = None,
     workers: Annotated[int | None, typer.Option(help="Checkers to run at once. One a core by default.")] = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds that one completion may run.")] = None,
     require: Annotated[str | None, typer.Option(help="Exit with 3 if any status is below this one.")] = None,
@@ -45,6 +47,8 @@ def verify(
     if is_module:
         if language and language.lower() != "tla":
             raise UserError(f"{file} is a TLA+ module. Leave out --language {language}.")
+        if columns:
+            raise UserError(f"{file} is a TLA+ module, so it has no columns. Leave out --column.")
         language, workers, options = "tla", 1, options | {"all_mutants": against is None}
     elif file.suffix.lower() == ".cfg":
         raise UserError(f"{file} is a configuration. Give the module, and this file after --config.")
@@ -55,14 +59,14 @@ def verify(
     elif not language:
         raise UserError(f"Say what {file} holds: --language tla, prolog, lisp, or your own as module:Class.")
 
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    mapping = pairs(columns, "--column", "completion=Response")
     counts: Counter[str] = Counter()
     show = _print_json if as_json else _print_module if is_module else _print_row
     with Verifier(language, workers=workers, **options) as verifier:
         statuses = verifier.language.statuses
         if require and require not in statuses:
             raise UserError(f"--require takes one of {', '.join(statuses)}, not {require!r}.")
-        for result in [verifier.module(file, config, against)] if is_module else verifier.file(file):
+        for result in [verifier.module(file, config, against)] if is_module else verifier.file(file, mapping):
             if show is _print_row and not counts:
                 typer.secho(ROW.format("id", "status", "reward", "message"), bold=True)
             show(result)

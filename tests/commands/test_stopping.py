@@ -180,3 +180,26 @@ def test_grow_keeps_its_samples_when_it_is_stopped():
             said = process.communicate(timeout=120)[1]
     assert "2 tasks saved" in said
     assert [row["solution"] for row in rows(Path("out.jsonl").read_text())] == [program("10 + 7"), program("11 + 7")]
+
+
+def test_grow_has_its_samples_on_disk_when_it_is_killed():
+    write_sums(4)
+    part = Path("out.part-1.jsonl")
+    with adder(2) as (_, options):
+        command = ["data", "grow", "sums.jsonl", "--model=m", *options, "--samples=1", "--concurrency=1", "-oout.jsonl"]
+        with running(*command, "--workers=1") as process:
+            until(lambda: part.exists() and part.read_text().count("\n") == 2, "two tasks in the part")
+            process.kill()
+    assert [row["solution"] for row in rows(part.read_text())] == [program("10 + 7"), program("11 + 7")]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
+def test_verify_prints_the_verdicts_that_wait_behind_an_endless_check(stop):
+    work = [f"wait {Path('first').resolve()}", "fine", f"wait {Path('last').resolve()}"]
+    write_jsonl(Path("rows.jsonl"), [{"id": number, "text": text} for number, text in enumerate(work)])
+    options = ["--language=tests.pool.scripted:Scripted", "--workers=2", "--column=completion=text", "--json"]
+    with running("verify", "rows.jsonl", *options) as process:
+        until(lambda: Path("last.started").exists() or process.poll() is not None, "the last check")
+        process.send_signal(stop)
+        printed = process.communicate(timeout=120)[0]
+    assert (process.returncode, [row["id"] for row in rows(printed)]) == (128 + stop, [1])

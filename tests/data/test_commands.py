@@ -8,8 +8,12 @@ from tests.data.helpers import load, write_jsonl
 from tests.data.servers import chat_reply, serving
 from verigrad.data import curation
 from verigrad.data.catalog import BUILT_IN, TLA_BENCHMARK_MODULES
+from verigrad.data.overlap import DropReport
 from verigrad.errors import UserError
+from verigrad.languages import load_language
 from verigrad.languages.programs.template import render
+from verigrad.pool import VerifierPool
+from verigrad.records import Task
 
 
 def verigrad_data(*arguments):
@@ -86,8 +90,7 @@ def test_grow_keeps_what_the_judge_and_the_checker_both_accept(tmp_path):
     assert [task.solution for task in load(tmp_path / "out.jsonl")] == [program("3 + 4"), program("5 + 6")]
 
 
-def test_grow_saves_what_it_has_when_the_server_gives_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(curation, "CHECKED_AT_ONCE", 2)
+def test_grow_saves_what_it_has_when_the_server_gives_up(tmp_path):
     replies = iter([chat_reply(program("3 + 4")), chat_reply("<co", "length")])
     with (
         serving(lambda _: next(replies, (402, b"out of credit"))) as url,
@@ -95,3 +98,31 @@ def test_grow_saves_what_it_has_when_the_server_gives_up(tmp_path, monkeypatch):
     ):
         grow(tmp_path, url, "--samples=2")
     assert len(load(tmp_path / "out.jsonl")) == 1
+
+
+def test_an_unfinished_corpus_replaces_no_whole_one(tmp_path):
+    (tmp_path / "out.jsonl").write_text("whole")
+    replies = iter([chat_reply(program("3 + 4"))])
+    with (
+        serving(lambda _: next(replies, (402, b"out of credit"))) as url,
+        pytest.raises(UserError, match=r"1 tasks saved in .*out\.part-1\.jsonl"),
+    ):
+        grow(tmp_path, url, "--samples=1", "--force")
+    assert (tmp_path / "out.jsonl").read_text() == "whole"
+    assert [task.solution for task in load(tmp_path / "out.part-1.jsonl")] == [program("3 + 4")]
+
+
+def test_a_stop_keeps_the_solutions_that_are_checked_and_waits_for_no_endless_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(curation, "GRACE_SECONDS", 0)
+    right, endless = (Task(text, "3 plus 4?", {"answer": "7"}, program(text)) for text in ("3 + 4", "1, repeat, fail"))
+    report = DropReport()
+    with (
+        pytest.raises(KeyboardInterrupt),
+        curation.corpus_file(tmp_path / "out.jsonl", report) as keep,
+        VerifierPool(load_language("prolog", timeout=600), 1) as pool,
+        curation.Curator(pool, report, keep) as curator,
+    ):
+        pool.submit(right, right.solution).result()
+        curation.curate([endless, right], curator)
+        raise KeyboardInterrupt
+    assert [task.id for task in load(tmp_path / "out.jsonl")] == ["3 + 4"]

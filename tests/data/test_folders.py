@@ -185,11 +185,11 @@ def test_a_module_is_read_as_verify_reads_it(tmp_path):
         yield lambda: load(path, "tla")[0].fields
         yield lambda: Tla.task_for_file(path)[0].fields
 
-    write_modules(tmp_path, {"Counter.cfg": "\r\n", "MC.tla": "---- MODULE MC ----\nEXTENDS Counter\n===="})
+    write_modules(tmp_path, {"counter.CFG": "\r\n", "MC.tla": "---- MODULE MC ----\nEXTENDS Counter\n===="})
     assert [read()["config"].strip() for read in both(COUNTER.replace("the count", "by René"))] == ["\\*"] * 2
-    (tmp_path / "Counter.cfg").unlink()
+    (tmp_path / "counter.CFG").unlink()
     for read in both(COUNTER):
         assert not read().get("config")
-    for read in (both(COUNTER.replace("laps = 0", 'laps = "é"')).__next__(),):
+    for read in both(COUNTER.replace("laps = 0", 'laps = "é"')):
         with pytest.raises(UserError, match="not UTF-8, outside its comments"):
             read()

@@ -2,142 +2,198 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from verigrad.data.files import replacing
 from verigrad.data.overlap import DropReport
 from verigrad.data.similarity import fingerprint, program_text
 from verigrad.errors import UserError
-from verigrad.evaluation.attempts import Attempt, check
+from verigrad.evaluation.attempts import Attempt, review, verdict_of
 from verigrad.evaluation.chat import Completion, Sampler, build_chat
 from verigrad.evaluation.flow import Ask, Flow
-from verigrad.evaluation.judge import approvals
+from verigrad.evaluation.judge import ask_judge
 from verigrad.evaluation.plan import EvalPlan
-from verigrad.languages.base import Language
+from verigrad.evaluation.run import Phase
 from verigrad.pool import VerifierPool
-from verigrad.records import Task
+from verigrad.records import Task, Verdict
 
 log = logging.getLogger(__name__)
 
 CHECKED_AT_ONCE = 256
+GRACE_SECONDS = 3.0
+"""How long a stop waits for the checks of solutions that are at hand."""
 
 
-def _batches(tasks: Sequence[Task], size: int) -> Iterator[Sequence[Task]]:
-    return (tasks[start : start + size] for start in range(0, len(tasks), size))
+class Curator:
+    """Hands `keep` each solution that the checker accepts, and the judge if there is one. Use it in a `with` block.
+
+    A solution whose meaning the checker cannot judge is kept too, and marked so.
+    """
+
+    def __init__(
+        self, pool: VerifierPool, report: DropReport, keep: Callable[[Task], None], judge: Sampler | None = None
+    ) -> None:
+        self.language, self.report = pool.language, report
+        self._pool, self._keep, self._judge = pool, keep, judge
+        self._waiting: deque[tuple[Task, Future[Verdict]]] = deque()
+        self._kept: dict[bytes, str] = {}
+        self._memory: dict[str, Any] = {}
+
+    def offer(self, task: Task) -> None:
+        if task.solution:
+            self._waiting.append((task, self._pool.submit(task, task.solution)))
+        else:
+            self.report.drop(task, "no solution")
+
+    def settle(self, at_least: int = 0) -> None:
+        """Decides on the solutions whose checks are done, once there are that many. Waits while too many are open."""
+        if len(self._waiting) >= CHECKED_AT_ONCE:
+            wait([future for _, future in self._waiting])
+        if len(self._waiting) < at_least:
+            return
+        attempts = []
+        for _ in range(len(self._waiting)):
+            task, future = self._waiting.popleft()
+            if future.done():
+                attempts.append(Attempt(0, task, Completion(task.solution or "", "stop"), verdict=verdict_of(future)))
+            else:
+                self._waiting.append((task, future))
+        review(self.language, attempts, self._memory)
+        accepted = [attempt.task for attempt in attempts if self._is_accepted(attempt)]
+        if self._judge:
+            answers = [(task, task.solution or "") for task in accepted if self._is_new(task)]
+            ask_judge(self._judge, answers, lambda number, approved, _: self._decide(answers[number][0], approved))
+        else:
+            for task in accepted:
+                self._decide(task, True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        futures = [future for _, future in self._waiting]
+        try:
+            if not kind:
+                wait(futures)
+                self.settle()
+        finally:
+            if self._waiting and not self._judge:  # a judge may take minutes
+                done = wait(futures, GRACE_SECONDS).done
+                self._waiting = deque(each for each in self._waiting if each[1] in done)
+                with suppress(UserError):  # one error is on its way up already
+                    self.settle()
+
+    def _is_accepted(self, attempt: Attempt) -> bool:
+        verdict = attempt.verdict
+        if attempt.scored and self.language.accepts(verdict):
+            return True
+        best = verdict.status == self.language.statuses[-1]
+        self.report.drop(attempt.task, verdict.status + ", but no pass" * best, verdict.message[:300])
+        return False
+
+    def _key(self, task: Task) -> bytes:
+        # A TLA+ module is a duplicate whatever asked for it. A short sum may well answer two problems.
+        context = (task.broken or "") + ("" if self.language.name == "tla" else task.prompt)
+        return fingerprint(context + program_text(task.solution or ""))
+
+    def _is_new(self, task: Task) -> bool:
+        if original := self._kept.get(self._key(task)):
+            self.report.drop(task, "duplicate", original)
+        return not original
+
+    def _decide(self, task: Task, approved: bool | None) -> None:
+        if not approved:
+            self.report.drop(task, "no verdict from the judge" if approved is None else "refused by the judge")
+        elif self._is_new(task):
+            self._kept[self._key(task)] = task.id
+            if self.language.unchecked(task):
+                self.report.unchecked += 1
+                task = replace(task, fields=task.fields | {"unchecked": True})
+            self._keep(task)
 
 
-def solutions_of(tasks: Sequence[Task], report: DropReport) -> Iterator[list[Task]]:
-    for batch in _batches(tasks, CHECKED_AT_ONCE):
-        for task in batch:
-            if not task.solution:
-                report.drop(task, "no solution")
-        yield [task for task in batch if task.solution]
+def curate(tasks: Sequence[Task], curator: Curator) -> None:
+    for task in tasks:
+        curator.offer(task)
+        curator.settle(CHECKED_AT_ONCE)  # in fixed batches, so that the corpus does not depend on timing
 
 
 def grow(
     tasks: Sequence[Task],
-    language: Language,
+    curator: Curator,
     sampler: Sampler,
     plan: EvalPlan,
-    report: DropReport,
-    examples: Sequence[Task] = (),
-    judge: Sampler | None = None,
-) -> Iterator[list[Task]]:
-    """A copy of each task for each sample, with it as the solution. The judge, if any, sees them before the checker."""
-    size = max(1, CHECKED_AT_ONCE // plan.samples)
-    drawn: dict[tuple[int, int], Task] = {}
+    examples: Sequence[Task],
+    progress: Callable[[Phase], None],
+) -> None:
+    """Offers a copy of each task for each sample, with it as the solution."""
+    phase = Phase("samples", len(tasks) * plan.samples)
 
-    def arrived(position: int, task: Task, index: int, completion: Completion) -> None:
+    def arrived(task: Task, index: int, completion: Completion) -> None:
+        phase.done, phase.tokens = phase.done + 1, phase.tokens + (completion.tokens or 0)
         sample = replace(task, id=f"{task.id}#sample-{index + 1}", solution=completion.text)
         if completion.finish_reason == "error":
-            report.drop(sample, "no answer", completion.text)
+            curator.report.drop(sample, "no answer", completion.text)
         elif completion.finish_reason == "length":
-            report.drop(sample, "cut off")
+            curator.report.drop(sample, "cut off")
         else:
-            drawn[position, index] = sample
+            curator.offer(sample)
 
-    def taken() -> list[Task]:
-        return [drawn.pop(key) for key in sorted(drawn)]
+    def tick() -> None:
+        curator.settle()
+        phase.passed = curator.report.kept
+        progress(phase)
 
-    for turn, batch in enumerate(_batches(tasks, size), 1):
-        try:
-            with Flow(sampler) as flow:
-                for position, task in enumerate(batch):
-                    sampling = plan.samples, plan.temperature, plan.max_tokens
-                    ask = Ask(build_chat(language, task, examples), *sampling, (turn, position), any_temperature=True)
-                    flow.draw(ask, partial(arrived, position, task))
-        except (UserError, KeyboardInterrupt):
-            if not judge:  # a stop does not wait for more requests
-                yield taken()
-            raise
-        yield _approved(taken(), judge, report) if judge else taken()
-        log.info("Sampled %d of %d tasks, and kept %d samples.", min(turn * size, len(tasks)), len(tasks), report.kept)
+    with Flow(sampler, tick) as flow:
+        for position, task in enumerate(tasks):
+            chat = build_chat(curator.language, task, examples)
+            ask = Ask(chat, plan.samples, plan.temperature, plan.max_tokens, (position,), any_temperature=True)
+            flow.draw(ask, partial(arrived, task))
 
 
-def _approved(tasks: list[Task], judge: Sampler, report: DropReport) -> list[Task]:
-    opinions = list(zip(tasks, approvals(judge, [(task, task.solution or "") for task in tasks]), strict=True))
-    for task, approved in opinions:
-        if not approved:
-            report.drop(task, "no verdict from the judge" if approved is None else "refused by the judge")
-    return [task for task, approved in opinions if approved]
+@contextmanager
+def corpus_file(path: Path, report: DropReport) -> Iterator[Callable[[Task], None]]:
+    """Writes each task at once, as JSONL that loads to the same task. Only a whole corpus replaces an existing one."""
 
+    def keep(task: Task) -> None:
+        parts = {name: getattr(task, name) for name in ("id", "prompt", "solution", "broken", "feedback")}
+        row = {name: value for name, value in parts.items() if value is not None}
+        with _writing(draft), draft.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(row | {name: v for name, v in task.fields.items() if name not in row}) + "\n")
+        report.kept += 1
 
-def curate(batches: Iterable[list[Task]], language: Language, pool: VerifierPool, report: DropReport) -> Iterator[Task]:
-    """The tasks whose solutions pass, each solution once. A copy that fails shuts out no later one.
-
-    Where a task is unchecked, a solution that the checker accepts is kept, and marked so.
-    """
-    kept: dict[bytes, str] = {}
-    for attempt in _checked(batches, language, pool):
-        task, verdict = attempt.task, attempt.verdict
-        # A TLA+ module is a duplicate whatever asked for it. A short sum may well answer two problems.
-        context = (task.broken or "") + ("" if language.name == "tla" else task.prompt)
-        key = fingerprint(context + program_text(attempt.completion.text))
-        if key in kept:
-            report.drop(task, "duplicate", kept[key])
-        elif verdict.passed:
-            kept[key] = task.id
-            yield task
-        elif attempt.scored and language.accepts(verdict) and language.unchecked(task):
-            kept[key] = task.id
-            report.unchecked += 1
-            yield replace(task, fields=task.fields | {"unchecked": True})
-        else:
-            best = verdict.status == language.statuses[-1]
-            report.drop(task, f"{verdict.status}, but no pass" if best else verdict.status, verdict.message[:300])
-
-
-def _checked(batches: Iterable[list[Task]], language: Language, pool: VerifierPool) -> Iterator[Attempt]:
-    memory: dict[str, Any] = {}
-    for batch in batches:
-        attempts = [Attempt(i, task, Completion(task.solution or "", "stop")) for i, task in enumerate(batch)]
-        try:
-            check(pool, language, attempts, memory)
-        except KeyboardInterrupt:
-            yield from (attempt for attempt in attempts if attempt.scored)
-            raise
-        yield from attempts
-
-
-def write_tasks(path: Path, tasks: Iterable[Task], report: DropReport) -> None:
-    """As JSONL that loads to the same tasks. If making them fails or is interrupted, those made so far are kept."""
     report.kept = 0
-    failure: BaseException | None = None
-    with replacing(path) as draft:
-        with draft.open("w", encoding="utf-8") as file:
-            try:
-                for task in tasks:
-                    parts = {name: getattr(task, name) for name in ("id", "prompt", "solution", "broken", "feedback")}
-                    row = {name: value for name, value in parts.items() if value is not None}
-                    file.write(json.dumps(row | {k: v for k, v in task.fields.items() if k not in row}) + "\n")
-                    report.kept += 1
-            except (UserError, KeyboardInterrupt) as error:
-                failure = error
+    draft = next(name for number in count(1) if not (name := path.with_suffix(f".part-{number}.jsonl")).exists())
+    with _writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(exist_ok=False)
+    try:
+        yield keep
         if not report.kept:
-            raise failure or UserError(f"No task is left, so {path} was not written. {report}")
-    if failure:
-        raise UserError(f"Stopped early, with {report.kept:,} tasks saved in {path}. {failure}") from failure
+            raise UserError(f"No task is left, so {path} was not written. {report}")
+    except BaseException as error:
+        if not draft.stat().st_size:
+            draft.unlink()
+            raise
+        saved = f"Stopped early, with {report.kept:,} tasks saved in {draft if path.exists() else draft.replace(path)}."
+        if isinstance(error, UserError):
+            raise UserError(f"{saved} {error}") from error
+        log.warning("%s", saved)
+        raise
+    with _writing(path):
+        draft.replace(path)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error

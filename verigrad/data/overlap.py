@@ -34,7 +34,6 @@ class DropReport:
     """Counts by reason."""
     examples: list[dict[str, str]] = field(default_factory=list)
     """The `id`, `reason` and `detail` of the first hundred for each reason."""
-    notes: list[str] = field(default_factory=list)
     unchecked: int = 0
     """Of those kept in a corpus, the solutions whose meaning nothing has checked."""
 

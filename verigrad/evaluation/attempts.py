@@ -123,13 +123,3 @@ def review(language: Language, attempts: Sequence[Attempt], memory: dict[str, An
     revised = language.review([(attempt.task, attempt.verdict) for attempt in scored], memory)
     for attempt, verdict in zip(scored, revised, strict=True):
         attempt.verdict = verdict
-
-
-def check(pool: VerifierPool, language: Language, attempts: Sequence[Attempt], memory: dict[str, Any]) -> None:
-    """Sets the verdicts of completions that are all at hand. After an interrupt, those that are set are final."""
-    futures = [pool.submit(attempt.task, attempt.completion.text) for attempt in attempts]
-    try:
-        for attempt, future in zip(attempts, futures, strict=True):
-            attempt.verdict = verdict_of(future)
-    finally:
-        review(language, attempts, memory)

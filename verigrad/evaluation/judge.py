@@ -46,12 +46,6 @@ def ask_judge(
                 flow.draw(ask, partial(heard, number, limit))
 
 
-def approvals(judge: Sampler, answers: Sequence[tuple[Task, str]]) -> list[bool | None]:
-    opinions: list[bool | None] = [None] * len(answers)
-    ask_judge(judge, answers, lambda number, approved, _: opinions.__setitem__(number, approved))
-    return opinions
-
-
 def _chat(task: Task, answer: str) -> list[Message]:
     return [
         Message(role="system", content=INSTRUCTIONS),

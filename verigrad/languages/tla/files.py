@@ -1,10 +1,31 @@
 """Reads a user's own `.tla` and `.cfg` files, for `verify` and for training alike."""
 
 from pathlib import Path
+from typing import Any
 
 from verigrad.errors import UserError
-from verigrad.languages.tla.extract import extract, without_comments
+from verigrad.languages.tla.extract import extract, imports, without_comments
 from verigrad.languages.tla.options import MAX_CHARACTERS
+
+
+def with_its_files(path: Path, config_path: str | Path | None) -> tuple[str, dict[str, Any]]:
+    """A module, with the siblings that it imports and, by default, its .cfg."""
+    text = read_source(path)
+    modules, waiting = {}, sorted(imports(text))
+    for name in waiting:
+        if name not in modules and (sibling := _beside(path, f"{name[:200]}.tla")):
+            modules[name] = read_source(sibling)
+            waiting += sorted(imports(modules[name]))
+    config = config_path or _beside(path, f"{path.stem}.cfg", any_case=True)
+    return text, {"config": read_config(Path(config)) if config else None, "modules": modules}
+
+
+def _beside(path: Path, name: str, any_case: bool = False) -> Path | None:
+    """A module's name is exact, but Windows may have saved its ending, or a configuration's name, in other letters."""
+    if (exact := path.with_name(name)).is_file():
+        return exact
+    alike = sorted(other for other in path.parent.glob("*") if other.name.lower() == name.lower())
+    return next((other for other in alike if other.is_file() and (any_case or other.stem == exact.stem)), None)
 
 
 def read_source(path: Path) -> str:

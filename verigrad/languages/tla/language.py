@@ -1,13 +1,13 @@
 """TLA+ as a language to train on."""
 
 from pathlib import Path
-from typing import Any
 
 from verigrad.errors import UserError
 from verigrad.languages.base import Checker, Language
 from verigrad.languages.tla import cheats, jar
-from verigrad.languages.tla.extract import extract, imports
-from verigrad.languages.tla.options import MAX_CHARACTERS, TlaOptions, fields
+from verigrad.languages.tla.extract import extract
+from verigrad.languages.tla.files import with_its_files
+from verigrad.languages.tla.options import TlaOptions, fields
 from verigrad.languages.tla.payment import TIERS
 from verigrad.records import Message, Task, Verdict
 
@@ -76,40 +76,12 @@ class Tla(Language):
         path: str | Path, config_path: str | Path | None = None, against: str | Path | None = None
     ) -> tuple[Task, str]:
         """A user's own module as a task and a completion. The module `against` becomes its reference."""
-        text, files = _with_its_files(Path(path), config_path)
+        text, files = with_its_files(Path(path), config_path)
         if against is not None:
-            reference, reference_files = _with_its_files(Path(against), None)
+            reference, reference_files = with_its_files(Path(against), None)
             files |= {"reference": reference, "reference_files": reference_files}
         return Task(Path(path).name, fields=files | {"trusted": True}), text
 
     def _pinned_jar(self) -> jar.Jar:
         self._jar = self._jar or jar.choose(self.options.jar)
         return self._jar
-
-
-def _with_its_files(path: Path, config_path: str | Path | None) -> tuple[str, dict[str, Any]]:
-    """A module, with the siblings that it imports and, by default, its .cfg."""
-    text = _read(path)
-    modules, waiting = {}, sorted(imports(text))
-    for name in waiting:
-        if name not in modules and (sibling := path.with_name(f"{name[:200]}.tla")).is_file():
-            modules[name] = _read(sibling)
-            waiting += sorted(imports(modules[name]))
-    if config_path is None and path.with_suffix(".cfg").is_file():
-        config_path = path.with_suffix(".cfg")
-    # A comment keeps an empty file, which checks only assumptions, from reading as no configuration.
-    config = None if config_path is None else _read(Path(config_path)) + "\n\\*"
-    return text, {"config": config, "modules": modules}
-
-
-def _read(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_CHARACTERS)
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(text) == MAX_CHARACTERS:
-        raise UserError(f"{path} is longer than the limit of {MAX_CHARACTERS:,} characters.")
-    if "\0" in text:
-        raise UserError(f"{path} holds a null character, as UTF-16 text does. Save it as UTF-8.")
-    return text
