@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from verigrad.data.rows import Row, read_rows
+from verigrad.data.sources import TaskSource, load_tasks
+from verigrad.languages.tla import Tla
 from verigrad.records import Task
 
 DEFAULT_DATA = Path(os.environ.get("VERIGRAD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -22,6 +24,13 @@ def cases_file(data: Path, name: str) -> Path:
     if not path.is_file():
         raise SystemExit(f"There is no {path}. Give the test data's folder with --data or VERIGRAD_TEST_DATA.")
     return path
+
+
+def exact_tasks(data: Path, *splits: str) -> list[Task]:
+    sources = (
+        TaskSource(source="tla-exact", path=str(data / "tla_prove"), split=s) for s in splits or ("test", "train")
+    )
+    return [task for source in sources for task in load_tasks(source, Tla())]
 
 
 def read_cases(data: Path, name: str) -> list[Case]:
