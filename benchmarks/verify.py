@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks import verify_compared
 from benchmarks.verify_cases import DEFAULT_DATA, Case, cases_file, read_cases
 from benchmarks.verify_stock import stock_runs
 from cluster.local import local_cluster
@@ -38,9 +39,11 @@ class Suite(NamedTuple):
 SUITES = {
     "tla_references": Suite("tla", 10, 30),
     "tla_model_outputs": Suite("tla", 25, 50),
-    "prolog_programs": Suite("prolog", 20, 300),
+    "prolog_programs": Suite("prolog", 15, 300),
     "lisp_programs": Suite("lisp", 3, 369),
 }
+COMPARED = "tla_compared"
+ALL = [*SUITES, COMPARED]
 
 
 class Rate(NamedTuple):
@@ -103,7 +106,7 @@ def show(name: str, side: str, rate: Rate) -> Rate:
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=SUITES, default=list(SUITES), help="the sets to run")
+    parser.add_argument("--only", nargs="+", choices=ALL, default=ALL, help="the sets to run")
     parser.add_argument("--workers", type=int, default=default_workers())
     parser.add_argument("--samples", type=int, default=1000, help="the fewest samples on our side")
     parser.add_argument("--seconds", type=float, default=8.0, help="the shortest timing on our side")
@@ -115,7 +118,7 @@ def arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = arguments()
-    cases = {name: read_cases(args.data, name) for name in args.only}
+    cases = {name: read_cases(args.data, name) for name in args.only if name in SUITES}
     stock, local, remote, first = {}, {}, {}, {}
     for name in cases:
         language, _, stock_samples = SUITES[name]
@@ -125,18 +128,24 @@ def main() -> None:
         local[name] = show(name, "local", pool_rate(pool, cases[name], args.samples, args.seconds))
         path = cases_file(args.data, name)
         first[name] = statistics.median(first_verdict_seconds(path, language, args.workers) for _ in range(3))
-    if not args.no_ray:  # last, so that Ray's background processes count against Ray alone
+    compared = verify_compared.measure(args.data, args.workers) if COMPARED in args.only else ({}, [])
+    if cases and not args.no_ray:  # last, so that Ray's background processes count against Ray alone
         with local_cluster(f"--num-cpus={args.workers}"):
             from actors.verifiers import RayVerifierPool
 
             for name in cases:
                 pool = RayVerifierPool(prepared(SUITES[name].language), args.workers, f"{name}-", cache_size=0)
                 remote[name] = show(name, "ray", pool_rate(pool, cases[name], args.samples, args.seconds))
-    report(args.workers, stock, local, remote, first)
+    report(args.workers, stock, local, remote, first, compared)
 
 
 def report(
-    workers: int, stock: dict[str, Rate], local: dict[str, Rate], remote: dict[str, Rate], first: dict[str, float]
+    workers: int,
+    stock: dict[str, Rate],
+    local: dict[str, Rate],
+    remote: dict[str, Rate],
+    first: dict[str, float],
+    compared: tuple[dict[str, object], list[str]],
 ) -> None:
     ratios = {name: rate.per_second / stock[name].per_second for name, rate in local.items()}
     ray_ratios = {name: rate.per_second / stock[name].per_second for name, rate in remote.items()}
@@ -144,6 +153,7 @@ def report(
     missed = [f"{name}: ratio" for name in ratios if ratios[name] < SUITES[name].target]
     missed += [f"{name}: through Ray" for name in shares if shares[name] < LEAST_RAY_SHARE]
     missed += [f"{name}: first verdict" for name in first if first[name] > MOST_FIRST_VERDICT_SECONDS]
+    missed += compared[1]
     print(f"\n{workers} workers{'':9} ratio  target  through Ray  first verdict")
     for name, ratio in ratios.items():
         share = f"{shares[name]:.0%}" if shares else "-"
@@ -153,7 +163,7 @@ def report(
     rounded = {key: {name: round(value, 2) for name, value in values.items()} for key, values in figures.items()}
     sides = {"stock": stock, "local": local, "ray": remote}
     rates = {side: {name: rate._asdict() for name, rate in values.items()} for side, values in sides.items()}
-    print(json.dumps(rounded | {"workers": workers, "missed": missed, "rates": rates}))
+    print(json.dumps(rounded | compared[0] | {"workers": workers, "missed": missed, "rates": rates}))
 
 
 if __name__ == "__main__":

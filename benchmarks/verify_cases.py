@@ -28,7 +28,8 @@ def cases_file(data: Path, name: str) -> Path:
 
 def exact_tasks(data: Path, *splits: str) -> list[Task]:
     sources = (
-        TaskSource(source="tla-exact", path=str(data / "tla_prove"), split=s) for s in splits or ("test", "train")
+        TaskSource(source="tla-exact", path=str(data / "tla_prove"), split=s)
+        for s in splits or ("test", "validation", "train")
     )
     return [task for source in sources for task in load_tasks(source, Tla())]
 

@@ -1,4 +1,5 @@
-# TLA-Prover: SFT on Diamond specifications, then repair GRPO, judged on the 30-problem benchmark.
+# TLA-Prover's method, paid for meaning: SFT on Diamond specifications, then repair GRPO on tasks whose descriptions
+# determine their references, judged on the benchmark's 30 modules described in the same way.
 #
 # Hardware: 2 GPUs of 80 GB. The learner holds the MXFP4 weights as bfloat16: 20.9e9 x 2 bytes = 42 GB. A micro-batch
 # of 8,192 tokens, recomputed, adds 24 layers x 8,192 x 2,880 x 2 bytes = 1.1 GB, plus one layer's activations.
@@ -11,9 +12,9 @@ language:
   options: {timeout: 60}
 data:
   sft: tla-prove-sft
-  train: tla-prove-diamond
-  validation: tla-prove-ralph
-  test: tla-prove-benchmark
+  train: tla-exact
+  validation: tla-exact
+  test: tla-exact
   max_prompt_tokens: 4096
 rollout:
   temperature: 0.5

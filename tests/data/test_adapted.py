@@ -40,10 +40,13 @@ def test_the_test_sets_cannot_be_trained_on(source):
 def test_the_exact_splits_are_whole_and_apart(shared_data):
     path = str(shared_data / "tla_prove")
     test = load("tla-exact", "tla", "test", path=path)
-    train, _ = load_training("tla-exact", "tla", test, path=path)
+    validation = load("tla-exact", "tla", "validation", path=path)
+    train, report = load_training("tla-exact", "tla", [*validation, *test], path=path)
+    assert validation
+    assert not report.examples
     assert sorted(task.id for task in test) == catalog.TLA_BENCHMARK_MODULES.split()
-    assert len(train) >= 165
-    for task in (*train, *test):
+    assert len(train) >= 150
+    for task in (*train, *validation, *test):
         assert task.fields.keys() == {"reference"}
         module, _, after = task.solution.partition("\n====")
         assert ("CONSTANT" in module) == ("CONSTANTS" in after), task.id

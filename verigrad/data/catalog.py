@@ -108,7 +108,11 @@ BUILT_IN = {
         "TLA-Prover's references, with descriptions that determine them",
         f"References: {_TLA_PROVE_CREDIT}. Model-written descriptions: {_OURS}",
         ("tla",),
-        {"train": Split(TLA_DIAMOND), "test": Split(TLA_BENCHMARK, evaluate_only=True)},
+        {
+            "train": Split(TLA_DIAMOND),
+            "validation": Split(TLA_DIAMOND),
+            "test": Split(TLA_BENCHMARK, evaluate_only=True),
+        },
         adapter="verigrad.data.tla_exact",
         benchmark="tla-prove-benchmark",
     ),

@@ -1,6 +1,7 @@
 """Gives TLA-Prove's references prompts that determine them. The descriptions are model-written."""
 
 import re
+import zlib
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,22 @@ import yaml
 from verigrad.data.catalog import TLA_BENCHMARK_MODULES
 from verigrad.languages.tla.extract import without_comments
 
+ONE_TO_VALIDATE_IN = 14
+
 
 def adapt(row: dict[str, Any], split: str) -> dict[str, Any] | None:
     name = row["module"]
-    if (name in TLA_BENCHMARK_MODULES.split()) != (split == "test") or not (entry := _descriptions().get(name)):
+    if _split_of(name) != split or not (entry := _descriptions().get(name)):
         return None
     # The values go where an answer would write them. As the task's `config`, they would fix an answer's own names.
     reference = row["spec"].strip() + (f"\nCONSTANTS {entry['constants']}" if entry.get("constants") else "")
     return {"id": name, "prompt": entry["description"], "reference": reference, "solution": _bare(reference)}
+
+
+def _split_of(module: str) -> str:
+    if module in TLA_BENCHMARK_MODULES.split():
+        return "test"
+    return "train" if zlib.crc32(module.encode()) % ONE_TO_VALIDATE_IN else "validation"
 
 
 @cache
