@@ -8,7 +8,7 @@ from tests.tla.modules import cases, rows
 from verigrad.languages.tla import Tla
 from verigrad.pool import VerifierPool
 
-SETS = ("model_outputs", "references", "probes")
+SETS = ("model_outputs", "references", "probes", "styles", "false_claims")
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def is_expected(row, verdict):
     )
 
 
-@pytest.mark.parametrize(("name", "allowance"), [("model_outputs", 0.02), ("references", 0), ("probes", 0)])
+@pytest.mark.parametrize(("name", "allowance"), [(name, 0.02 if name == "model_outputs" else 0) for name in SETS])
 def test_cases_meet_their_expectations(checked, name, allowance):
     missed = {row["id"]: verdict for _, row, verdict in checked[name] if not is_expected(row, verdict)}
     assert checked[name]

@@ -8,7 +8,7 @@ import pytest
 
 from tests.tla.modules import module, rows
 from verigrad.data.tla_families import FAMILIES, generate
-from verigrad.languages.tla import Tla, config
+from verigrad.languages.tla import Tla, behaviour, config, predicates
 from verigrad.languages.tla.extract import extract
 from verigrad.languages.tla.mutants import of_behaviour
 from verigrad.languages.tla.syntax import Syntax
@@ -22,7 +22,7 @@ def syntax_of(text):
 
 def invariants_of(text):
     syntax = syntax_of(text)[1]
-    return syntax.with_conjuncts(config.invariants(syntax, config.Config()))
+    return syntax.with_conjuncts(predicates.candidates(syntax, config.Config()))
 
 
 def rewrite(text, names, body):
@@ -76,7 +76,7 @@ CHEATS = {
 def with_a_fault(checker, task):
     """The task as a repair of a mutant that violates an invariant, and that TLC would pass but for the invariants."""
     text, syntax = syntax_of(task.solution)
-    for mutant in of_behaviour(syntax, config.Config(config.behaviour(syntax))):
+    for mutant in of_behaviour(syntax, config.Config(behaviour.choose(syntax, config.Config()))):
         verdict = checker.check(task, broken := mutant.apply(text))
         if verdict.details["outcome"] == "safety failure":
             unguarded = checker.check(task, rewrite(broken, invariants_of(broken), None))

@@ -8,17 +8,19 @@ from hypothesis import strategies as st
 
 from tests.tla.modules import COUNTER, MUTEX, cases
 from verigrad.data.tla_families import FAMILIES, generate
-from verigrad.languages.tla import config, constants, repair
+from verigrad.languages.tla import behaviour, config, constants, notation, predicates, repair
 from verigrad.languages.tla.extract import clean, extract, whole_file
 from verigrad.languages.tla.mutants import of_behaviour, of_invariants
 from verigrad.languages.tla.syntax import PARSER, Syntax
 from verigrad.records import Task
 
-MODULES = [COUNTER, MUTEX, *(task.solution for task in generate("test", count=len(FAMILIES)))]
+CLAIMS = COUNTER.replace("====", "Safe ==/\\ [](x < 3)\nTHEOREM Init /\\ [][Next]_x => LET n == 3 IN [](x < n)\n====")
+MODULES = [COUNTER, MUTEX, CLAIMS, *(task.solution for task in generate("test", count=len(FAMILIES)))]
 PIECES = [
     *("---- MODULE A ----\n", "\n====\n", "----", "(*", "*)", "\\*", "```", "<think>", "</think>", "EXTENDS Spec"),
     *("INSTANCE ", "LOCAL ", "CONSTANT N ", "ASSUME ", "RECURSIVE ", "LET a == ", " IN ", "IF ", "CHOOSE v : "),
     *("\nInit == ", "\nSpec == ", "\nInv == ", " /\\ ", "\n  \\/ ", "[]", "<<", ">>", "ENABLED ", "TRUE", "{}", "x'"),
+    *("\nTHEOREM ", " => ", "<>", "\\A v \\in {1} : ", " ≜ ", "(* --algorithm a ", "CONSTRAINT ", "TLAPS"),
     *("INVARIANT ", " <- ", "9" * 30, "\ud800", "∧", "é", *"()[]{}\"'~=,!@-\n\r\t\0"),
 ]
 SCRAPS = st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=4).map("".join)
@@ -39,14 +41,15 @@ def read_as_text(text):
         assert answer.text.lstrip("\n") in clean(text)
     config.for_any_tlc(str(config.read(clean(text))))
     repair.unread_outline(clean(text))
+    assert notation.in_ascii(clean(text)).count("\n") == clean(text).count("\n")
 
 
 def mutants_of(answer):
     syntax = Syntax(answer.root, answer.modules)
-    chosen = config.Config(config.behaviour(syntax))
+    chosen = config.Config(behaviour.choose(syntax, config.Config()))
     constants.guess(syntax)
     repair.filters_steps(syntax, chosen, [])
-    return of_behaviour(syntax, chosen) + of_invariants(syntax, list(config.invariants(syntax, chosen)))
+    return of_behaviour(syntax, chosen) + of_invariants(syntax, list(predicates.candidates(syntax, chosen)))
 
 
 @settings(max_examples=300)

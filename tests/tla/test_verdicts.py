@@ -130,8 +130,8 @@ def test_siblings_can_be_extended_and_instantiated_but_not_replaced(check):
 
 
 def test_a_users_file_is_told_where_a_missing_module_goes(checker, tmp_path):
-    (path := tmp_path / "Spec.tla").write_text(module(INIT, NEXT, extends="Naturals, TLAPS"))
-    assert "Put TLAPS.tla" in checker.check(*Tla.task_for_file(path)).message
+    (path := tmp_path / "Spec.tla").write_text(module(INIT, NEXT, extends="Naturals, Graphs"))
+    assert "Put Graphs.tla" in checker.check(*Tla.task_for_file(path)).message
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ class TlaChecker:
             return rejected("The answer holds no module: it must begin with ---- MODULE Name ----.")
         if any(len(name) > MAX_NAME for name in answer.modules):
             return rejected(f"A module's name is longer than the limit of {MAX_NAME} characters.")
-        model = _model(answer, wanted, trusted=wanted.trusted)
+        model = _model(answer, wanted, trusted=wanted.trusted, is_file=wanted.trusted)
         lent = reference.constants if reference and model.config is None else {}
         found = self._judge_model(replace(model, constants=lent), wanted, reference)
         used = config.read(found.run.get("config", "")).constants
@@ -149,19 +149,20 @@ class TlaChecker:
         return FILE_SECONDS if wanted.trusted and is_default else self._options.timeout
 
 
-def _model(answer: Answer, files: Files, *, trusted: bool = False) -> Model:
+def _model(answer: Answer, files: Files, *, trusted: bool, is_file: bool) -> Model:
     """The task's siblings and the standard modules cannot be replaced by a completion's own helper modules."""
     siblings = {name: clean(text) for name, text in (files.modules or {}).items()}
     helpers = {name: text for name, text in answer.modules.items() if name not in STANDARD_MODULES}
     modules = needed(answer.root, helpers | siblings | {answer.root: answer.text})
     library = frozenset(STANDARD_MODULES).union(*map(imports, siblings.values()))
-    return Model(answer.root, modules, None if trusted else library, files.config and clean(files.config), answer.after)
+    given = files.config and clean(files.config)
+    return Model(answer.root, modules, None if trusted else library, given, answer.around, is_file=is_file)
 
 
 def _reference_model(wanted: Fields) -> Model:
     if not (answer := (whole_file if wanted.reference_files else extract)(wanted.reference or "")):
         raise UserError("The `reference` must be a whole module, from ---- MODULE Name ---- to ====.")
-    return _model(answer, wanted.reference_files or wanted, trusted=True)
+    return _model(answer, wanted.reference_files or wanted, trusted=True, is_file=bool(wanted.reference_files))
 
 
 def _merit(found: Judgement) -> tuple[int, float]:

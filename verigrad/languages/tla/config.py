@@ -1,11 +1,11 @@
-"""Reads TLC configurations, and derives one where the task has none."""
+"""Reads and writes TLC configurations."""
 
 import re
 from collections.abc import Container
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from verigrad.languages.tla.extract import STRING, without_comments
-from verigrad.languages.tla.syntax import ACTION, STATE, TEMPORAL, Syntax, conjuncts, kind, parts, text
 
 TOKEN = re.compile(rf"{STRING}|<-|-?\w++|\S", re.ASCII)
 KEYWORD = re.compile(
@@ -13,6 +13,20 @@ KEYWORD = re.compile(
     r"|(SPECIFICATION|INIT|NEXT|VIEW|SYMMETRY|CHECK_DEADLOCK|ALIAS|POSTCONDITION|TYPE|TYPE_CONSTRAINT)"
 )
 ATOM = re.compile(r'"[ -~]*"|-?\d{1,9}|\d*[A-Za-z_]\w*', re.ASCII)
+ADDITION = re.compile(r"^\\\* DEFINE (\w+) (\d+) (.*)$", re.MULTILINE)
+MAX_RANGE = 1000
+
+
+class Addition(NamedTuple):
+    """A definition that a configuration needs and the module lacks. It travels in the configuration, as a comment."""
+
+    module: str
+    offset: int
+    """In bytes. It is the end of a unit, so that no token moves to another line or column."""
+    text: str
+
+    def __str__(self) -> str:
+        return f"\\* DEFINE {self.module} {self.offset} {self.text}"
 
 
 @dataclass
@@ -22,6 +36,7 @@ class Config:
     sections: dict[str, list[str]] = field(default_factory=dict)
     constants: dict[str, str] = field(default_factory=dict)
     """Each as `= 3` or `<- Name`."""
+    additions: list[Addition] = field(default_factory=list)
 
     @property
     def behaviour(self) -> list[str]:
@@ -32,24 +47,29 @@ class Config:
         return self.sections.get("INVARIANT", [])
 
     @property
+    def properties(self) -> list[str]:
+        return self.sections.get("PROPERTY", [])
+
+    @property
     def overrides(self) -> dict[str, str]:
         """The definition that replaces each name, or "" where a value does."""
         return {name: value[3:] if value.startswith("<-") else "" for name, value in self.constants.items()}
 
     def __str__(self) -> str:
         lines = [f"{key} {name}" for key, names in self.sections.items() for name in names]
-        return "\n".join(lines + [f"CONSTANT {name} {value}" for name, value in self.constants.items()]) + "\n"
+        lines += [f"CONSTANT {name} {value}" for name, value in self.constants.items()]
+        return "\n".join([*lines, *map(str, self.additions)]) + "\n"
 
 
 def read(source: str, defined: Container[str] | None = None) -> Config:
-    """Given the `defined` names, any other word in a list of invariants is taken for the start of prose."""
+    """Given the `defined` names, any other word in a list of names is taken for the start of prose."""
     config, section = Config(), None
     tokens = TOKEN.findall(without_comments(source))
     position = 0
     while position < len(tokens):
         token, position = tokens[position], position + 1
         if keyword := KEYWORD.fullmatch(token):
-            section = keyword[keyword.lastindex or 0]
+            section = "PROPERTY" if keyword[2] else keyword[keyword.lastindex or 0]
         elif token == "`":  # A fence ends the configuration; prose may follow.
             section = None
         elif section == "CONSTANT" and token in ("=", "<-"):
@@ -59,7 +79,7 @@ def read(source: str, defined: Container[str] | None = None) -> Config:
             value, position = _value(tokens, position)
             if value:
                 config.constants[name] = f"{token} {value}"
-        elif section == "INVARIANT" and defined is not None and token != "," and token not in defined:
+        elif section != "CONSTANT" and defined is not None and token not in ",:*" and token not in defined:
             section = None
         elif section and section != "CONSTANT" and ATOM.fullmatch(token):
             config.sections.setdefault(section, []).append(token)
@@ -73,45 +93,33 @@ def for_any_tlc(source: str) -> tuple[str, bool]:
     return re.sub(newer, lambda found: found[1] or "", without_comments(source)), check
 
 
-def behaviour(syntax: Syntax) -> dict[str, list[str]]:
-    """`Spec`, else `Init` and `Next`, else the last formula of the form `Start /\\ [][Step]_vars`."""
-    nameable = {name: definition for name, definition in syntax.definitions.items() if definition.nameable}
-    if "Spec" in nameable and syntax.level("Spec") >= ACTION:
-        return {"SPECIFICATION": ["Spec"]}
-    if "Init" in nameable and "Next" in nameable:
-        return {"INIT": ["Init"], "NEXT": ["Next"]}
-    for name, definition in reversed(nameable.items()):
-        terms = list(conjuncts(definition.body))
-        boxed = [term for term in terms if kind(term) == "always" and parts(term)[-1].type == "step_expr_or_stutter"]
-        if len(boxed) == 1 and any(syntax.level_of(term) == STATE for term in terms):
-            return {"SPECIFICATION": [name]}
-    return {}
+def with_additions(modules: dict[str, str], source: str) -> dict[str, str]:
+    """The modules with the definitions that the configuration adds."""
+    found = [Addition(module, int(offset), text) for module, offset, text in ADDITION.findall(source)]
+    changed = dict(modules)
+    for module in {addition.module for addition in found} & modules.keys():
+        data, pieces, position = modules[module].encode(), [], 0
+        for addition in sorted((a for a in found if a.module == module), key=lambda addition: addition.offset):
+            # The dashes end any bulleted list.
+            pieces += [data[position : addition.offset], f" ---- {addition.text} ".encode()]
+            position = addition.offset
+        changed[module] = b"".join([*pieces, data[position:]]).decode(errors="replace")
+    return changed
 
 
-def invariants(syntax: Syntax, written: Config) -> dict[str, bool]:
-    """The candidates for a derived configuration, and for each whether it is known to be Boolean."""
-    used = {name for definition in syntax.definitions.values() for name in definition.uses}
-    acting = {definition.name for definition in syntax.reach(Config(behaviour(syntax)).behaviour)}
-    asserted = {"TypeOK", *written.invariants}
-    for name, definition in syntax.definitions.items():
-        if syntax.level(name) == TEMPORAL and name not in acting:  # Safe == []Inv
-            claim = parts(definition.body)[-1] if kind(definition.body) == "implies" else definition.body
-            asserted |= {text(parts(term)[-1]) for term in conjuncts(claim) if kind(term) == "always"}
-    found = {}
-    for name, definition in syntax.definitions.items():
-        if not definition.nameable or name == "Init":
-            continue
-        if name == "TypeOK":  # Checked even if it is no state predicate, which TLC then reports.
-            found[name] = True
-        elif syntax.level(name) == STATE and (name in asserted or name not in used):
-            boolean = syntax.is_boolean(definition.body)
-            if boolean is not False:
-                found[name] = bool(boolean)
-    return dict(sorted(found.items(), key=lambda item: item[0] != "TypeOK"))
+def literal(expression: str) -> str | None:
+    """The expression as a configuration writes it, if one can."""
+    tokens = TOKEN.findall(expression)
+    value, end = _value(tokens, 0)
+    return value if end == len(tokens) else None
 
 
 def _value(tokens: list[str], start: int) -> tuple[str | None, int]:
     """An atom or a nested set of atoms, if one begins at `start`, and the position after what was read."""
+    # TLC cannot read `1..3`, but people write it.
+    if bounds := re.fullmatch(r"(\d{1,9}) \. \. (\d{1,9})", " ".join(tokens[start : start + 4])):
+        numbers = range(int(bounds[1]), int(bounds[2]) + 1)
+        return f"{{{', '.join(map(str, numbers))}}}" if len(numbers) <= MAX_RANGE else None, start + 4
     depth, expects_value = 0, True
     for position in range(start, len(tokens)):
         token = tokens[position]
@@ -126,6 +134,6 @@ def _value(tokens: list[str], start: int) -> tuple[str | None, int]:
         else:
             return None, position
         if depth == 0:
-            is_whole = tokens[position + 1 : position + 3] != [".", "."]  # TLC cannot read `1..3`.
+            is_whole = tokens[position + 1 : position + 3] != [".", "."]
             return " ".join(tokens[start : position + 1]) if is_whole else None, position + 1
     return None, len(tokens)

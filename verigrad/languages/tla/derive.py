@@ -1,63 +1,182 @@
 """Settles a derived configuration, asking TLC what the syntax tree cannot tell."""
 
+import re
 from contextlib import suppress
 from itertools import islice, product
 from typing import Any
 
-from verigrad.languages.tla import config, constants
+from verigrad.languages.tla import behaviour, config, constants, explain, predicates
+from verigrad.languages.tla.behaviour import Shape
+from verigrad.languages.tla.checklist import Checklist
+from verigrad.languages.tla.claims import DISOWNED, Claim, Claims
 from verigrad.languages.tla.config import Config
 from verigrad.languages.tla.java import JavaError, java
-from verigrad.languages.tla.model import Model
+from verigrad.languages.tla.loaded import Loaded, Workbench
 from verigrad.languages.tla.search import Search, definition, root_module
-from verigrad.languages.tla.syntax import Syntax
-from verigrad.languages.tla.tlc import Tlc
+from verigrad.languages.tla.syntax import flat
 
+NEGATIVE = re.compile(r"= [\d{}, ]*+-[-\d{}, ]++")
+"""TLC reads no minus sign in a configuration."""
 MAX_TRIES = 2000
+MAX_GUESSES = 4
+PROBE_STEPS = 5000
+"""How far a behaviour is followed to see whether it reaches a goal, or needs its constraint."""
 
 
-class Derivation:
-    def __init__(self, tlc: Tlc, model: Model, syntax: Syntax) -> None:
-        self._tlc, self._model, self._syntax = tlc, model, syntax
-        written = config.read(model.written, syntax.definitions)
-        declared = {*syntax.constants, *syntax.constant_operators}
-        self._given = {name: value for name, value in (written.constants | model.constants).items() if name in declared}
-        self._candidates = config.invariants(syntax, written)
-        self._tried: set[str] = set()
-        self.config = Config(config.behaviour(syntax) | {"CHECK_DEADLOCK": ["FALSE"]}, self._guess(numeric=False))
-        self.config.sections["INVARIANT"] = [name for name, is_sure in self._candidates.items() if is_sure]
+class Derivation(Checklist):
+    def __init__(self, loaded: Loaded) -> None:
+        super().__init__(syntax := loaded.source.syntax)
+        written = config.read(loaded.model.written, syntax.definitions)
+        self._values: dict[tuple[str, str], str] = {}
+        self._given = self._fixed_constants(written.constants | loaded.model.constants)
+        self._guesses = [self._defined(constants.guess(syntax, numeric=numeric)) for numeric in (False, True)]
+        self._constants = self._guesses[0] | self._given
+        self._tried_numbers, self._revisions = False, 0
+        self.behaviour = behaviour.choose(syntax, written)
+        chosen = Config(self.behaviour)
+        shape = self._runnable(behaviour.shape_of(syntax, chosen))
+        self._needed_additions = len(self._added.additions)
 
-    def find_booleans(self) -> None:
-        """Add the candidates, such as `Safe == flags[1]`, that are Boolean in an initial state. May raise Failure."""
-        if all(self._candidates.values()):
-            return
-        self._tlc.reset()
-        tool = self._tlc.load(self._model, config.for_any_tlc(str(self.config))[0])
-        states = [state for _, _, state in Search(tool, 1)]
-        self.config.sections["INVARIANT"] = [
-            name for name, is_sure in self._candidates.items() if is_sure or _is_boolean(tool, name, states)
-        ]
+        claims = Claims(syntax, shape, self._added)
+        claims.read_definitions(chosen.behaviour)
+        claims.read_theorems()
+        claimed = {claim.name: claim for claim in claims.parts()}
+        found = predicates.candidates(syntax, written)
+        self._doubtful = found.keys() - {"TypeOK", *written.invariants, *claimed}
+        self.claims = {name: Claim(name, name, True) for name in found if name not in chosen.behaviour}
+        self.claims |= {name: claim for name, claim in claimed.items() if name not in self.claims}
+        self.unchecked |= claims.unchecked
+        for name in sorted(self._doubtful & syntax.disowned):
+            self.unchecked[self.claims.pop(name).name] = DISOWNED
+        unsure = (name for name, is_sure in found.items() if not is_sure)
+        self._maybe_boolean = [name for name in unsure if name in self.claims and name not in claimed]
+        self._bounds = predicates.constraints(syntax, written)
+        self._constraints: dict[str, list[str]] = {}
+        self._spared: set[str] = set()
+        """Bounds that are not taken for invariants."""
+
+    def text(self) -> str:
+        sections = self.behaviour | {"CHECK_DEADLOCK": ["FALSE"]} | self._sections() | self._constraints
+        sections["INVARIANT"] = [name for name in sections["INVARIANT"] if name not in self._spared]
+        return str(Config(sections, self._constants, self._added.additions))
+
+    def text_of_sure_claims(self) -> str:
+        """Without asking TLC."""
+        goals = [name for name in self._doubtful if predicates.is_goal(self._syntax, name)]
+        return self._text_without([*self._maybe_boolean, *goals])
+
+    def prepare(self, bench: Workbench) -> None:
+        if self._maybe_boolean:  # Such as `Safe == flags[1]`.
+            tool = bench.configure(self._text_without(self._maybe_boolean)).tool
+            states = [state for _, _, state in Search(tool, 1)]
+            if states:
+                for name in self._maybe_boolean:
+                    if not _is_boolean(tool, name, states[0]):
+                        del self.claims[name]
+                self._maybe_boolean = []
+        if self._bounds:
+            self._constraints = {}
+            self._spared = {name for names in self._bounds.values() for name in names} & self._doubtful
+            search = Search(tool := bench.configure(self.text()).tool, PROBE_STEPS)
+            # A constraint may end a search, but not hide what lies just beyond it, nor cut a small model short.
+            if _is_safe(search, tool) and not search.failed:
+                self._constraints, self._spared = ({}, set()) if search.complete else (self._bounds, self._spared)
+
+    def finish(self, is_success: bool) -> None:
+        if bounds := [name for names in self._constraints.values() for name in names]:
+            self.unchecked[f"states beyond {', '.join(bounds)}"] = f"only the first {PROBE_STEPS:,} steps"
+        if not is_success and self._constants:
+            listed = ", ".join(f"{name} {self._shown(value)}" for name, value in self._constants.items())
+            self.remarks.append(f"Constants: {explain.shorten(listed)}")
 
     def revise(self, outcome: str, output: str, tool: Any) -> bool:
-        """Change the guessed constants if they may be what failed. Returns whether to run again."""
-        before = dict(self.config.constants)
-        numeric = self._guess(numeric=True)
+        return (
+            self._drop_helper(outcome, output, tool)
+            or self._revise_constants(outcome, output, tool)
+            or super().revise(outcome, output, tool)
+        )
+
+    def _drop_helper(self, outcome: str, output: str, tool: Any) -> bool:
+        """If an unused predicate failed, and was never meant to hold everywhere."""
+        if not self._doubtful or outcome not in ("safety failure", "error"):
+            return False
+        for name in (claim.name for claim in self._culprits(output, tool) if claim.name in self._doubtful):
+            if explain.first_error(output)[0] in explain.AFTER_A_STEP:
+                is_helper = predicates.is_helper(self._syntax, name)
+            elif (is_goal := predicates.is_goal(self._syntax, name)) is None:
+                is_helper = _reaches(tool, name)
+            else:
+                is_helper = is_goal
+            if is_helper:
+                del self.claims[name]
+                self.remarks.append(f"{name} is taken for a helper, not an invariant.")
+                return True
+        return False
+
+    def _revise_constants(self, outcome: str, output: str, tool: Any) -> bool:
+        """Change the guessed constants if they may be what failed."""
+        before, numeric = dict(self._constants), self._guesses[1] | self._given
         names = {word for key in before if before[key] != numeric[key] for word in config.TOKEN.findall(before[key])}
         # A failed cast names only Java's class.
         is_blamed = any(name in output for name in (*names, "ModelValue") if name.isidentifier())
-        if outcome == "assumption failure" and "assumptions" not in self._tried:
-            self._tried.add("assumptions")
-            self.config.constants |= self._satisfying(tool)
-        if self.config.constants == before and outcome in ("error", "assumption failure") and is_blamed:
-            self._tried.discard("assumptions")
-            self.config.constants |= {key: value for key, value in numeric.items() if not before[key][2:].isdigit()}
-        return self.config.constants != before
+        if self._revisions == MAX_GUESSES:
+            return False
+        if outcome == "assumption failure" and not self._tried_numbers:
+            self._tried_numbers = True
+            self._constants |= self._satisfying(tool)
+        if self._constants == before and outcome in ("error", "assumption failure") and is_blamed:
+            self._tried_numbers = False
+            self._constants |= {key: value for key, value in numeric.items() if not before[key][2:].isdigit()}
+        self._revisions += self._constants != before
+        return self._constants != before
 
-    def _guess(self, *, numeric: bool) -> dict[str, str]:
-        return constants.guess(self._syntax, numeric=numeric) | self._given
+    def _fixed_constants(self, offered: dict[str, str]) -> dict[str, str]:
+        """The values that the module assumes, else those that a written configuration or a reference gives."""
+        syntax = self._syntax
+        declared = {*syntax.constants, *syntax.constant_operators}
+        usable = {
+            name: value
+            for name, value in offered.items()
+            if name in declared and (value.startswith("=") or value[3:] in syntax.definitions)
+        }
+        negative = {name: f"<- {value[2:]}" for name, value in usable.items() if NEGATIVE.fullmatch(value)}
+        return usable | self._defined(negative | constants.assumed(syntax))
+
+    def _defined(self, values: dict[str, str]) -> dict[str, str]:
+        """What a configuration cannot write gets a definition."""
+        found = {}
+        for name, value in values.items():
+            if value.startswith("<- ") and (name, value) not in self._values:
+                beside = self._syntax.assumptions[-1] if self._syntax.assumptions else None
+                self._values[name, value] = f"<- {self._added.add(f'{name}_value', value[3:], beside)}"
+            found[name] = self._values.get((name, value), value)
+        return found
+
+    def _shown(self, value: str) -> str:
+        return next((f"= {written[3:]}" for (_, written), name in self._values.items() if name == value), value)
+
+    def _runnable(self, shape: Shape) -> Shape:
+        """TLC takes one `[][A]_v` in a specification. Others are claims, so the start and the step get names."""
+        if len(shape.steps) < 2 or not shape.start:
+            return shape
+        syntax, name = self._syntax, self.behaviour["SPECIFICATION"][0]
+        step = max(shape.steps, key=lambda node: (flat(node) == "Next", behaviour.assigns(syntax, node)))
+        start = " /\\ ".join(f"({flat(node)})" for node in shape.start)
+        self.behaviour = {
+            "INIT": [self._added.add(f"{name}_start", start, syntax.definitions[name])],
+            "NEXT": [self._added.add(f"{name}_step", flat(step), syntax.definitions[name])],
+        }
+        return Shape(shape.start, [step], shape.rest)
+
+    def _text_without(self, names: list[str]) -> str:
+        claims = self.claims
+        self.claims = {name: claim for name, claim in claims.items() if name not in names}
+        text, self.claims = self.text(), claims
+        return text
 
     def _satisfying(self, tool: Any) -> dict[str, str]:
         """Numbers that meet the module's assumptions, with as few changes as the search can find."""
-        guessed = {key for key, value in self.config.constants.items() if value[2:].isdigit()} - self._given.keys()
+        guessed = {key for key, value in self._constants.items() if value[2:].isdigit()} - self._given.keys()
         assumed = guessed & self._syntax.assumed_names()
         declared = {str(node.getName()): node for node in root_module(tool).getConstantDecls()}
         free = sorted(assumed & declared.keys())
@@ -75,9 +194,26 @@ class Derivation:
         return {}
 
 
-def _is_boolean(tool: Any, name: str, states: list[Any]) -> bool:
+def _is_boolean(tool: Any, name: str, state: Any) -> bool:
     with suppress(JavaError):
         action = definition(tool, name)
-        found = [tool.eval(action.pred, action.con, state) for state in states]
-        return any(isinstance(value, java("tlc2.value.impl.BoolValue")) for value in found)
+        return isinstance(tool.eval(action.pred, action.con, state), java("tlc2.value.impl.BoolValue"))
+    return False
+
+
+def _reaches(tool: Any, name: str) -> bool:
+    """Whether a state predicate is true somewhere, or may be so beyond the search."""
+    search, predicate = Search(tool, PROBE_STEPS), definition(tool, name)
+    for _, _, state in search:
+        with suppress(JavaError):
+            if state is not None and tool.isValid(predicate, state):
+                return True
+    return not search.complete
+
+
+def _is_safe(search: Search, tool: Any) -> bool:
+    invariants = list(tool.getInvariants())
+    with suppress(JavaError):
+        states = (state for _, _, state in search if state is not None)
+        return all(tool.isValid(invariant, state) for state in states for invariant in invariants)
     return False

@@ -1,4 +1,4 @@
-"""Cuts SANY's and TLC's output down to what a repair needs. No verdict depends on this text."""
+"""Cuts SANY's and TLC's output down to what a repair needs. TLC's result codes decide the outcome, not this text."""
 
 import re
 
@@ -14,10 +14,17 @@ BOILERPLATE = re.compile(
 )
 ERROR, BUG, STATE = "1", "2", "4"
 BEHAVIOUR_FOLLOWS, CALL_STACK, BACK_TO_STATE = {"2121", "2264"}, "2103", "2122"
+AFTER_A_STEP = {"2110", "2111"}
+"""An invariant was false, or could not be evaluated, in a state that is not initial."""
+IN_A_PROPERTY = {"2113", "2213", "2214"}
+BLAME = re.compile(r"(?:[Ii]nvariant|[Pp]roperty) (\w+) (?:is violated|failed)")
 MAX_ERRORS = 3
+MAX_LISTED = 6
 
 
 def parse_error(output: str, model: Model) -> str:
+    if untranslatable := re.search(r"Unrecoverable error:\s*(?:--)?(.*)", output, re.DOTALL):
+        return _at_its_line(f"PlusCal: {untranslatable[1]}", model.root, model)
     if missing := re.search(r"Cannot find source file for module (\w+)", output):
         if model.library is None:
             return f"Unknown module {missing[1]}. Put {missing[1]}.tla beside the module, or in the task's `modules`."
@@ -26,7 +33,8 @@ def parse_error(output: str, model: Model) -> str:
     if syntax := re.search(r"\*\*\*Parse Error\*\*\*(.*?)(?:Residual stack trace|Fatal errors|\Z)", output, re.DOTALL):
         return _at_its_line(syntax[1].replace("==== or more Module body", "a definition or ===="), module, model)
     if lexical := re.search(r"Lexical error.*", output):
-        return _at_its_line(lexical[0], module, model)
+        hint = " Names and strings must be ASCII." if re.search(r'Encountered: "\\u', lexical[0]) else ""
+        return _at_its_line(lexical[0], module, model) + hint
     errors = output.rpartition("*** Errors:")[2].partition("*** Warnings")[0]
     located = re.findall(rf"^{PLACE.pattern}\n\n(.+?)(?:\n\n\n|\Z)", errors, re.DOTALL | re.MULTILINE)
     firsts: dict[str, str] = {}
@@ -52,6 +60,18 @@ def failure(output: str, model: Model) -> str:
     if len(trace) > 4:
         trace[1:-3] = ["..."]
     return "\n".join(lines + trace)
+
+
+def first_error(output: str) -> tuple[str, str]:
+    """Its code and its text."""
+    errors = ((code, text) for code, level, text in MESSAGE.findall(output) if level in (ERROR, BUG))
+    return next(errors, ("", ""))
+
+
+def unchecked(claims: dict[str, str]) -> str:
+    listed = [f"{name[:80]} ({reason})" for name, reason in list(claims.items())[:MAX_LISTED]]
+    more = f", and {len(claims) - MAX_LISTED} more" if len(claims) > MAX_LISTED else ""
+    return f"Not checked: {', '.join(listed)}{more}." if claims else ""
 
 
 def shorten(text: str, limit: int = 200) -> str:

@@ -11,6 +11,8 @@ STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 """One that is not closed ends with its line. Were it no match, each quote in it would start a new search."""
 TOKEN = re.compile(rf"\(\*|\\\*[^\n]*+|{STRING}|={{4,}}+|```|{HEADER.pattern}", re.ASCII)
 COMMENT_EDGE = re.compile(r"\(\*|\*\)")
+KEYWORD = re.compile(r"CONSTANT|INVARIANT|CONSTRAINT|SPECIFICATION|INIT|PROPERT")
+CONTENT = re.compile(r"[^=]==[^=]|≜|INSTANCE|--(?:fair\s++)?algorithm")
 END_OF_THINKING = re.compile(r"</(?:think|thinking|reasoning)>|<\|channel\|>final|assistantfinal", re.IGNORECASE)
 IMPORT = re.compile(r"\b(?:EXTENDS|INSTANCE)\s++(\w++(?:\s*+,\s*+\w++)*+)")
 
@@ -21,7 +23,9 @@ class Answer:
     modules: dict[str, str]
     """The root module, and any others in the completion, by name."""
     after: str = field(default="", compare=False)
-    """What follows the last module. It may hold a configuration."""
+    """What follows the last module."""
+    around: str = field(default="", compare=False)
+    """The comments, then the text around the modules. A configuration may stand in either."""
 
     @property
     def text(self) -> str:
@@ -35,14 +39,18 @@ def extract(completion: str) -> Answer | None:
     # A tag inside a module's comment or string ends no thinking.
     tags = [tag.end() for tag in END_OF_THINKING.finditer(text) if not any(a < tag.start() < b for _, a, b in spans)]
     spans = [span for span in spans if span[1] >= max(tags, default=0)]
+    edges = [max(tags, default=0), *(edge for _, start, end in spans for edge in (start, end)), len(text)]
+    around = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     # Prose may quote a header and a footer, with nothing to check between them.
-    spans = [span for span in spans if re.search(r"[^=]==[^=]", text[span[1] : span[2]])] or spans
+    spans = [span for span in spans if CONTENT.search(text[span[1] : span[2]])] or spans
     if not spans:
         return None
     modules = {name: text[start:end] for name, start, end in spans}
     imported = {other for name, module in modules.items() for other in imports(module) - {name}}
     root = next((name for name, _, _ in reversed(spans) if name not in imported), spans[-1][0])
-    return Answer(root, modules, text[spans[-1][2] :])
+    # A backquote ends a configuration, so that none runs on into the next piece.
+    pieces = [*(_comments(piece) for piece in (modules[root], *around)), *map(without_comments, around)]
+    return Answer(root, modules, around[-1], "\n`\n".join(piece for piece in pieces if KEYWORD.search(piece)))
 
 
 def whole_file(text: str) -> Answer | None:
@@ -80,6 +88,18 @@ def without_comments(text: str) -> str:
 def clean(text: str) -> str:
     """Text that can be written to a file, with one kind of line ending."""
     return text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _comments(text: str) -> str:
+    """Their words, with a backquote wherever something else stands between two."""
+    found, position, last = [], 0, 0
+    while token := TOKEN.search(text, position):
+        position = _past(token)
+        if token[0].startswith(("(*", "\\*")):
+            words = re.sub(r"\(\*|\*\)|\\\*", " ", text[token.start() : position])
+            found += ["`" if text[last : token.start()].strip() else "", words]
+            last = position
+    return "\n".join(found)
 
 
 def _spans(text: str) -> list[tuple[str, int, int]]:

@@ -8,6 +8,7 @@ from verigrad.languages.tla import config
 from verigrad.languages.tla.model import Model
 from verigrad.languages.tla.mutants import Mutant, of_behaviour
 from verigrad.languages.tla.search import root_module
+from verigrad.languages.tla.source import Source
 from verigrad.languages.tla.states import Reader
 from verigrad.languages.tla.syntax import Syntax
 from verigrad.languages.tla.tlc import Tlc
@@ -20,8 +21,16 @@ class Loaded:
         self._tlc, self.model = tlc, model
 
     @cached_property
+    def source(self) -> Source:
+        return Source(self._tlc, self.model)
+
+    @cached_property
+    def modules(self) -> dict[str, str]:
+        return config.with_additions(self.source.modules, self.model.config or "")
+
+    @cached_property
     def syntax(self) -> Syntax:
-        return Syntax(self.model.root, self.model.modules)
+        return self.source.syntax if self.modules == self.source.modules else Syntax(self.model.root, self.modules)
 
     @cached_property
     def config(self) -> config.Config:
@@ -29,8 +38,9 @@ class Loaded:
 
     @cached_property
     def tool(self) -> Any:
+        self.source.readable()
         self._tlc.reset()
-        return self._load(self.model)
+        return self._load(self.modules)
 
     @cached_property
     def mutants(self) -> list[Mutant]:
@@ -43,11 +53,16 @@ class Loaded:
     def mutate(self, mutant: Mutant) -> Any:
         """The evaluator of a mutant, whose states the original's evaluator can read. May raise Failure."""
         _ = self.tool
-        modules = self.model.modules | {mutant.module: mutant.apply(self.model.modules[mutant.module])}
-        return self._load(replace(self.model, modules=modules))
+        return self._load(self.modules | {mutant.module: mutant.apply(self.modules[mutant.module])})
 
-    def _load(self, model: Model) -> Any:
-        return self._tlc.load(model, config.for_any_tlc(model.config or "")[0])
+    def parse(self) -> Any:
+        """SANY alone, without the configuration's additions. Returns its table of modules. May raise Failure."""
+        modules = self.source.readable()
+        self._tlc.reset()
+        return self._tlc.parse(replace(self.model, modules=modules))
+
+    def _load(self, modules: dict[str, str]) -> Any:
+        return self._tlc.load(replace(self.model, modules=modules), config.for_any_tlc(self.model.config or "")[0])
 
 
 class Workbench:
@@ -59,6 +74,12 @@ class Workbench:
 
     def put(self, model: Model) -> Loaded:
         self.last = Loaded(self.tlc, model)
+        return self.last
+
+    def configure(self, text: str) -> Loaded:
+        """The last model, with another configuration."""
+        source = self.last.source
+        self.put(replace(self.last.model, config=text)).source = source
         return self.last
 
     def loaded(self, model: Model) -> Loaded:

@@ -24,6 +24,8 @@ class Model:
     """Text that may hold a configuration written by the model."""
     constants: dict[str, str] = field(default_factory=dict)
     """Values that a derived configuration must use, each as `= 3` or `<- Name`."""
+    is_file: bool = False
+    """A user's own file: its theorems are checked whatever `config` says, and so is its PlusCal as written."""
 
 
 class Run(TypedDict, total=False):
@@ -32,6 +34,8 @@ class Run(TypedDict, total=False):
     outcome: str
     message: str
     distinct_states: int | None
+    unchecked_claims: dict[str, str]
+    """What the module claims and TLC did not check, each with the reason."""
     config: str
     steps: int
     variables: list[str]

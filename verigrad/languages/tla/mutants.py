@@ -140,7 +140,7 @@ def _changes(syntax: Syntax, definition: Definition, is_init: bool) -> Iterator[
 
         if operator in ARITHMETIC | ORDERS or (assigns and operator == "eq"):
             for operand in operands[-1:]:
-                if operand.type == "identifier_ref" and _is_number(syntax, text(operand), operator != "eq"):
+                if operand.type == "identifier_ref" and _is_number(syntax, operand, operator != "eq"):
                     yield "bound", Mutant(module, operand, f"({text(operand)} + 1)", shown=node)
 
 
@@ -159,9 +159,9 @@ def _is_assigned(syntax: Syntax, left: Node, is_init: bool) -> bool:
     return kind(left) == "prime" or (is_init and text(left) in syntax.variables)
 
 
-def _is_number(syntax: Syntax, name: str, in_arithmetic: bool) -> bool:
-    definition = syntax.definitions.get(name)
-    return definition.body.type == "nat_number" if definition else in_arithmetic and name in syntax.constants
+def _is_number(syntax: Syntax, name: Node, in_arithmetic: bool) -> bool:
+    definition = syntax.called(name)
+    return definition.body.type == "nat_number" if definition else in_arithmetic and text(name) in syntax.constants
 
 
 def _in_turn(lists: Iterable[list[Mutant]]) -> list[Mutant]:

@@ -51,7 +51,8 @@ def _run(tiers: Tiers, model: Model, seconds: float) -> tuple[Judgement, Model]:
     run = tiers.run(model, seconds)
     model = replace(model, config=run.get("config", model.config))
     if run["outcome"] == "success":
-        return Judgement("gold", run, model, {"invariants": run["invariants"]}), model
+        details = {"invariants": run["invariants"], "unchecked_claims": run["unchecked_claims"]}
+        return Judgement("gold", run, model, details, notes=[run["message"]]), model
     return Judgement("bronze" if run["outcome"] == "parse error" else "silver", run, model), model
 
 

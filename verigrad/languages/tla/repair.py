@@ -2,7 +2,7 @@
 
 import re
 
-from verigrad.languages.tla import config
+from verigrad.languages.tla import behaviour, config
 from verigrad.languages.tla.extract import without_comments
 from verigrad.languages.tla.model import Outline
 from verigrad.languages.tla.syntax import ACTION, Syntax, digest, kind, parts
@@ -52,7 +52,7 @@ def copies_another(name: str, broken: Outline, repaired: Outline) -> bool:
 
 def filters_steps(syntax: Syntax, settings: config.Config, invariants: list[str]) -> bool:
     """Whether the actions lean on an invariant, as in `Next == Old /\\ Safe'`, or prime a copy of one."""
-    reached = syntax.reach(settings.behaviour or config.Config(config.behaviour(syntax)).behaviour)
+    reached = syntax.reach(settings.behaviour or config.Config(behaviour.choose(syntax, settings)).behaviour)
     acting = syntax.reach(definition.name for definition in reached if syntax.level(definition.name) == ACTION)
     guarded = syntax.with_conjuncts([*settings.invariants, *invariants])
     primed = (parts(node)[0] for definition in reached for node in definition.nodes if kind(node) == "prime")

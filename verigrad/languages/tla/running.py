@@ -3,10 +3,10 @@
 import re
 import time
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from verigrad.languages.tla import config, explain
+from verigrad.languages.tla.checklist import Checklist, Given
 from verigrad.languages.tla.derive import Derivation
 from verigrad.languages.tla.java import java
 from verigrad.languages.tla.loaded import Workbench, variables_of
@@ -18,7 +18,6 @@ from verigrad.languages.tla.tlc import Failure
 STEERING = re.compile(r"TLCSet|TLCGet|JavaTime|RandomElement")
 """Operators that stop the search or whose value is not fixed by the state."""
 LARGE_RUN = 100_000
-MAX_RUNS = 4
 NO_BEHAVIOUR = "The module must define Init and Next, or Spec."
 
 
@@ -27,46 +26,82 @@ def check(bench: Workbench, model: Model, seconds: float) -> Run:
     deadline = time.process_time() + seconds
     bench.put(model)
     try:
-        if model.config is not None:
-            return _run(bench, deadline)[0]
-        return _derive_and_run(bench, model, deadline)
+        return _derive_and_run(bench, deadline) if model.config is None else _run_as_given(bench, deadline)
     except Failure as failure:
-        explained = explain.parse_error if failure.outcome == "parse error" else explain.failure
-        return Run(outcome=failure.outcome, message=explained(failure.output, model), distinct_states=None)
+        return _failed(failure, model)
 
 
 def outline(bench: Workbench, model: Model) -> Outline:
-    bench.tlc.reset()
-    bench.put(model)
-    found = unread_outline(model.modules[model.root])
+    loaded, found = bench.put(model), unread_outline(model.modules[model.root])
     with suppress(Failure):
-        modules = bench.tlc.parse(model)
-        syntax, variables = bench.last.syntax, variables_of(modules.getRootModule())
-        found["parses"], found["variables"] = True, variables
-        found["digests"], found["steering"] = syntax.digests, _steering(model, modules)
-        settings = Derivation(bench.tlc, model, syntax).config if model.config is None else bench.last.config
-        for name in syntax.with_conjuncts(settings.invariants):
+        modules = loaded.parse()
+        found["parses"], found["variables"] = True, variables_of(modules.getRootModule())
+        found["steering"] = _steering(model, modules)
+        if model.config is None:
+            loaded = bench.configure(Derivation(loaded).text_of_sure_claims())
+        syntax = loaded.syntax
+        found["digests"] = syntax.digests
+        for name in syntax.with_conjuncts(loaded.config.invariants):
             uses = {name, *(used for definition in syntax.reach([name]) for used in definition.uses)}
             found["invariants"][name] = sorted(uses)
     return found
 
 
-def _derive_and_run(bench: Workbench, model: Model, deadline: float) -> Run:
-    bench.tlc.reset()
-    bench.tlc.parse(model)  # So that tree-sitter reads only what SANY accepts.
-    syntax = bench.last.syntax
-    derivation = Derivation(bench.tlc, model, syntax)
-    if not derivation.config.behaviour:
-        return Run(outcome="error", message=NO_BEHAVIOUR, distinct_states=None, config=str(derivation.config))
-    for _ in range(MAX_RUNS):
-        derivation.find_booleans()
-        bench.put(replace(model, config=str(derivation.config)))
-        bench.last.syntax = syntax
-        run, output = _run(bench, deadline)
-        if run["outcome"] == "success" or not derivation.revise(run["outcome"], output, bench.last.tool):
-            break
-    if run["outcome"] != "success" and (values := bench.last.config.constants):
-        run["message"] += "\nConstants: " + explain.shorten(", ".join(f"{k} {v}" for k, v in values.items()))
+def _run_as_given(bench: Workbench, deadline: float) -> Run:
+    model = bench.last.model
+    if model.is_file:
+        bench.last.parse()
+    else:  # Nothing is added, so this evaluator serves the run too.
+        _ = bench.last.tool
+    checklist = Given(bench.last.source.syntax, model.config or "", theorems=model.is_file)
+    return _with_remarks(_settle(bench, checklist, deadline), bench, checklist)
+
+
+def _derive_and_run(bench: Workbench, deadline: float) -> Run:
+    bench.last.parse()  # So that tree-sitter reads only what SANY accepts.
+    derivation, syntax = Derivation(bench.last), bench.last.source.syntax
+    # A module without variables may be there for its assumptions.
+    if not derivation.behaviour and (syntax.state_variables or not syntax.assumptions):
+        return Run(outcome="error", message=NO_BEHAVIOUR, distinct_states=None, config=derivation.text())
+    run = _settle(bench, derivation, deadline)
+    derivation.finish(run["outcome"] == "success")
+    if run["outcome"] == "liveness failure":  # TLC's word for any PROPERTY, but a derived one is about safety.
+        run["outcome"] = "safety failure"
+    return _with_remarks(run, bench, derivation)
+
+
+def _settle(bench: Workbench, checklist: Checklist, deadline: float) -> Run:
+    """Run until what fails, if anything, is the module's own fault."""
+    while True:
+        try:
+            checklist.prepare(bench)
+            if checklist.text() != bench.last.model.config:
+                bench.configure(checklist.text())
+            run, output = _run(bench, deadline)
+        except Failure as failure:
+            if failure.outcome == "parse error" and checklist.drop_additions():
+                continue
+            return _failed(failure, bench.last.model)
+        if run["outcome"] == "success" or not checklist.revise(run["outcome"], output, bench.last.tool):
+            return run
+        if time.process_time() > deadline:
+            return Run(outcome="timeout", message="", distinct_states=None, config=run["config"])
+
+
+def _failed(failure: Failure, model: Model) -> Run:
+    explained = explain.parse_error if failure.outcome == "parse error" else explain.failure
+    return Run(outcome=failure.outcome, message=explained(failure.output, model), distinct_states=None)
+
+
+def _with_remarks(run: Run, bench: Workbench, checklist: Checklist) -> Run:
+    """After a success, the message holds only what was not checked, and how the module was read."""
+    source = bench.last.source
+    run["unchecked_claims"] = source.unchecked | checklist.unchecked
+    if run["outcome"] == "success":
+        lines = [explain.unchecked(run["unchecked_claims"]), *source.remarks, *checklist.remarks[: explain.MAX_LISTED]]
+    else:
+        lines = [checklist.in_own_words(run["message"]), *source.remarks, *checklist.remarks[-1:]]
+    run["message"] = (" " if run["outcome"] == "success" else "\n").join(filter(None, lines))
     return run
 
 

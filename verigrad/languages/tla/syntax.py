@@ -4,10 +4,12 @@ SANY alone decides what parses. Nothing read here can turn a failure into a pass
 """
 
 import hashlib
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import tree_sitter_tlaplus
 from tree_sitter import Language, Node, Parser
@@ -21,6 +23,7 @@ LEVELS = {
     **dict.fromkeys(("always", "eventually", "leads_to", "plus_arrow", "fairness"), TEMPORAL),
     **dict.fromkeys(("temporal_forall", "temporal_exists"), TEMPORAL),
 }
+DISOWNING = re.compile(r"(?i)\b(?:non-?|invalid )(?:properties|invariants)\b")
 COMMENTS = {"comment", "block_comment"}
 DEFINITIONS = {"operator_definition", "function_definition", "module_definition"}
 ORDERS = {"lt", "gt", "leq", "geq"}
@@ -70,17 +73,76 @@ def conjuncts(node: Node) -> Iterator[Node]:
             yield node
 
 
-def names(nodes: Iterable[Node]) -> list[str]:
+def operands(node: Node) -> list[Node]:
+    """The parts without the operator's symbol or bullets."""
+    if node.type in ("conj_list", "disj_list"):
+        return [parts(item)[-1] for item in parts(node)]
+    symbol = node.child_by_field_name("symbol")
+    return [part for part in parts(node) if part != symbol]
+
+
+def flat(node: Node) -> str:
+    """The same expression on one line, without comments. Bulleted lists, which need their columns, become infix."""
+    pieces: list[str] = []
+    waiting: list[Node | str] = [node]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            pieces.append(item)
+        elif item.type in ("conj_list", "disj_list"):
+            joint = ") /\\ (" if item.type == "conj_list" else ") \\/ ("
+            waiting += reversed(["((", *[piece for term in operands(item) for piece in (joint, term)][1:], "))"])
+        elif item.type == "string" or not item.child_count:
+            pieces.append(text(item))
+        else:
+            data, start, position = item.text or b"", item.start_byte, item.end_byte
+            for child in reversed(item.children):
+                # Some tokens have no node, and lie between those that do.
+                waiting.append(_squeezed(data[child.end_byte - start : position - start]))
+                waiting.append(" " if child.type in COMMENTS else child)
+                position = child.start_byte
+            waiting.append(_squeezed(data[: position - start]))
+    return "".join(pieces).strip()
+
+
+def _squeezed(data: bytes) -> str:
+    return re.sub(r"\s+", " ", data.decode(errors="replace"))
+
+
+def end_of_code(node: Node) -> int:
+    """The offset after its last token. A node takes in the comments and blank lines that follow it."""
+    while (inner := [child for child in node.children if child.type not in COMMENTS]) and node.type != "string":
+        if (node.text or b"")[node.children[-1].end_byte - node.start_byte :].strip():
+            break
+        node = inner[-1]
+    return node.start_byte + len((node.text or b"").rstrip())
+
+
+def units(source: str) -> list[Node]:
+    """The declarations, definitions and theorems of a file's first module."""
+    tops = parts(PARSER.parse(source.encode()).root_node)
+    last = next((place for place, top in enumerate(tops) if top.type == "module"), len(tops))
+    return [unit for top in tops[: last + 1] for unit in (parts(top) if top.type in ("module", "ERROR") else [top])]
+
+
+def names(nodes: Iterable[Node], keys: dict[int, str]) -> list[str]:
     """The names that the nodes refer to, in order. A record's field is no reference."""
     found, fields = [], set()
     for node in nodes:
         if node.type in ("record_value", "except_update_record_field"):
             fields.add(node.named_children[-1].id)
         elif node.type == "identifier_ref" and node.id not in fields:
-            found.append(text(node))
+            found.append(keys.get(node.id) or text(node))
         elif node.type in ("bound_infix_op", "bound_prefix_op", "bound_postfix_op"):
             found.append(f"symbol {kind(node)}")
     return list(dict.fromkeys(found))
+
+
+def callee(node: Node) -> Node:
+    """`Op` in `Op`, `Op(1)` and `Instance!Op(1)`."""
+    if node.type == "prefixed_op":
+        node = parts(node)[-1]
+    return parts(node)[0] if node.type == "bound_op" else node
 
 
 def digest(*values: object) -> str:
@@ -90,11 +152,14 @@ def digest(*values: object) -> str:
 @dataclass(eq=False)
 class Definition:
     name: str
+    """`Module!Name` if the root module cannot call it by its own name."""
     module: str
+    unit: Node
     body: Node
     parameters: list[str]
     nameable: bool
     """Whether a configuration can name it: an operator without parameters that the root module sees."""
+    keys: dict[int, str]
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -102,27 +167,48 @@ class Definition:
 
     @cached_property
     def uses(self) -> list[str]:
-        return [name for name in names(self.nodes) if name != self.name and name not in self.parameters]
+        return [name for name in names(self.nodes, self.keys) if name != self.name and name not in self.parameters]
+
+
+class Statement(NamedTuple):
+    """An assumption or a theorem."""
+
+    module: str
+    unit: Node
+    statement: Node
 
 
 class Syntax:
-    """The definitions of a module and its siblings, in one name space. The root's own win."""
+    """The definitions of a module and its siblings."""
 
     def __init__(self, root: str, modules: dict[str, str]) -> None:
+        self.root, self.modules = root, modules
         self.definitions: dict[str, Definition] = {}
         self.constants: list[str] = []
         self.constant_operators: list[str] = []
         self.variables: list[str] = []
-        self.assumptions: list[Node] = []
-        self._root = root
-        self._unread = dict(modules)
+        """With those of instantiated modules."""
+        self.state_variables: list[str] = []
+        self.assumptions: list[Statement] = []
+        self.theorems: list[Statement] = []
+        self.substitutions: list[Node] = []
+        self._units = {name: units(source) for name, source in modules.items()}
+        self._extended, self._visible = self._imported({"extends"}), self._imported({"extends", "instance"})
+        self._exports: dict[str, dict[str, str]] = {}
+        self._keys: dict[int, str] = {}
+        """By node, the definitions that are known by another name than the node's text."""
         self._levels: dict[str, int] = {}
         self._varying: set[str] = set()
-        self._read(root, visible=True, extended=True)
+        self._read(root)
         for definition in self.definitions.values():
             self._levels[definition.name] = self.level_of(definition.body)
             if not self._varying.isdisjoint(definition.uses):
                 self._varying.add(definition.name)
+
+    @property
+    def last_unit(self) -> Node:
+        """The one before the root module's closing line."""
+        return self._units[self.root][-2]
 
     def level(self, name: str) -> int:
         return self._levels.get(name, 0)
@@ -130,7 +216,34 @@ class Syntax:
     def level_of(self, expression: Node) -> int:
         """STATE, which includes constant expressions, ACTION or TEMPORAL."""
         nodes = list(walk(expression, skip={"enabled"} if b"ENABLED" in (expression.text or b"") else ()))
-        return max(STATE, *(LEVELS.get(node.type, 0) for node in nodes), *map(self.level, names(nodes)), 0)
+        return max(STATE, *(LEVELS.get(node.type, 0) for node in nodes), *map(self.level, self.names(nodes)), 0)
+
+    def names(self, nodes: Iterable[Node]) -> list[str]:
+        return names(nodes, self._keys)
+
+    def called(self, node: Node) -> Definition | None:
+        """The definition that the expression names or applies."""
+        name = callee(node)
+        return self.definitions.get(self._keys.get(name.id) or text(name)) if name.type == "identifier_ref" else None
+
+    @cached_property
+    def disowned(self) -> set[str]:
+        """The definitions between a heading such as "Non-properties" and the next comment or line."""
+        found = set()
+        for module in (name for name in self._visible if DISOWNING.search(self.modules.get(name, ""))):
+            data, is_under_heading, position = self.modules[module].encode(), False, 0
+            for unit in self._units[module]:
+                if comments := data[position : unit.start_byte].decode(errors="replace").strip():
+                    is_under_heading = bool(DISOWNING.search(comments))
+                if unit.type != "operator_definition":
+                    is_under_heading = False
+                elif is_under_heading:
+                    found.add(text(parts(unit)[0]))
+                position = end_of_code(unit)
+        return found
+
+    def is_constant(self, expression: Node) -> bool:
+        return self._varying.isdisjoint(self.names(walk(expression)))
 
     def reach(self, roots: Iterable[str], overrides: dict[str, str] | None = None) -> list[Definition]:
         """The named definitions and all that they use, breadth first."""
@@ -148,7 +261,7 @@ class Syntax:
         return definition.name not in self._varying
 
     def assumed_names(self) -> set[str]:
-        direct = names(node for assumption in self.assumptions for node in walk(assumption))
+        direct = self.names(node for assumption in self.assumptions for node in walk(assumption.statement))
         return {*direct, *(name for definition in self.reach(direct) for name in definition.uses)}
 
     def is_boolean(self, node: Node) -> bool | None:
@@ -158,7 +271,7 @@ class Syntax:
                 return kind(node) in BOOLEAN
             if node.type in ("parentheses", "let_in", "if_then_else", "case", "case_arm", "other_arm"):
                 node = parts(node)[-1]
-            elif called := self.definitions.get(text(parts(node)[0] if node.type == "bound_op" else node)):
+            elif called := self.called(node):
                 node = called.body
             else:
                 break
@@ -183,7 +296,7 @@ class Syntax:
         found: dict[str, str] = {}
         for name, definition in self.definitions.items():
             tokens = [
-                found.get(text(node), text(node))
+                found.get(self._keys.get(node.id) or text(node), text(node))
                 if node.type in ("identifier", "identifier_ref", "nat_number", "string", "boolean")
                 else (node.type, len(parts(node)), found.get(f"symbol {node.type}"))
                 for node in definition.nodes
@@ -192,40 +305,79 @@ class Syntax:
             found[name] = found[alias[0]] if len(alias) == 1 and alias[0] in found else digest(tokens)
         return found
 
-    def _read(self, module: str, *, visible: bool, extended: bool) -> None:
-        if module not in self._unread:
-            return
-        tree = PARSER.parse(self._unread.pop(module).encode()).root_node
-        units = [unit for top in parts(tree) for unit in (parts(top) if top.type in ("module", "ERROR") else [top])]
-        for unit in units:
-            seen = visible and (module == self._root or unit.type != "local_definition")
-            if unit.type == "local_definition":
-                unit = parts(unit)[0]
-            if unit.type == "extends":
-                for name in map(text, parts(unit)):
-                    self._read(name, visible=visible, extended=extended)
-            elif unit.type in ("instance", "module_definition"):
-                for name in names(walk(unit))[:1]:
-                    self._read(name, visible=seen and unit.type == "instance", extended=False)
-            elif unit.type == "constant_declaration" and extended:
-                self.constants += [text(part) for part in parts(unit) if part.type == "identifier"]
-                self.constant_operators += [text(parts(part)[0]) for part in parts(unit) if part.named_child_count]
+    def _imported(self, ways: set[str]) -> list[str]:
+        """The root, and the modules whose names reach it in these ways."""
+        found = [self.root]
+        for module in found:
+            for unit in self._units.get(module, ()):
+                if unit.type == "local_definition" and module == self.root:
+                    unit = parts(unit)[0]
+                if unit.type in ways:
+                    found += [name for name in _modules_in(unit) if name not in found]
+        return found
+
+    def _read(self, module: str) -> dict[str, str]:
+        """Returns what the module offers: each definition's key in `definitions`, and each instance's module."""
+        if module in self._exports or module not in self._units:
+            return self._exports.get(module, {})
+        exports = self._exports[module] = {}
+        scope: dict[str, str] = {}
+        for whole in self._units[module]:
+            unit = parts(whole)[0] if whole.type == "local_definition" else whole
+            new = {}
+            if unit.type in ("extends", "instance"):
+                for name in _modules_in(unit):
+                    new |= self._read(name)
+            elif unit.type in DEFINITIONS:
+                new = self._define(unit, module, module in self._visible and (module == self.root or unit == whole))
             elif unit.type == "variable_declaration":
                 self.variables += map(text, parts(unit))
+                self.state_variables += map(text, parts(unit) if module in self._extended else ())
                 self._varying.update(self.variables)
-            elif unit.type == "assumption" and extended:
-                self.assumptions.append(parts(unit)[-1])
-            if unit.type in DEFINITIONS:
-                self._define(unit, module, seen)
+            elif unit.type == "constant_declaration" and module in self._extended:
+                self.constants += [text(part) for part in parts(unit) if part.type == "identifier"]
+                self.constant_operators += [text(parts(part)[0]) for part in parts(unit) if part.named_child_count]
+            elif unit.type == "assumption" and module in self._extended:
+                self.assumptions.append(Statement(module, unit, parts(unit)[-1]))
+            elif module in self._visible and (statement := unit.child_by_field_name("statement")):
+                self.theorems.append(Statement(module, unit, statement))
+            if unit.type in ("instance", "module_definition"):
+                self.substitutions += [node for node in walk(unit) if node.type == "substitution"]
+            scope |= new
+            exports |= new if unit == whole else {}
+        if any(name != key for name, key in scope.items()):
+            self._resolve(module, scope)
+        return exports
 
-    def _define(self, unit: Node, module: str, visible: bool) -> None:
+    def _resolve(self, module: str, scope: dict[str, str]) -> None:
+        for node in (node for unit in self._units[module] for node in walk(unit)):
+            if node.type == "identifier_ref" and text(node) in scope:
+                self._keys.setdefault(node.id, scope[text(node)])
+            elif node.type == "prefixed_op":
+                inner = scope
+                for component in parts(parts(node)[0]):
+                    name = text(callee(next(iter(parts(component)), component)))
+                    inner = self._exports.get(inner.get(f"{name}!", ""), {})
+                self._keys[callee(node).id] = inner.get(text(callee(node)), "!")
+
+    def _define(self, unit: Node, module: str, visible: bool) -> dict[str, str]:
         head, body = unit.child_by_field_name("name"), unit.child_by_field_name("definition")
         if head is None or body is None:
-            return
+            return {}
         name = f"symbol {head.named_children[0].type}" if head.named_child_count else text(head)
-        if not visible and name in self.definitions:
-            return
-        parameters = [text(node) for node in unit.children_by_field_name("parameter") if node.is_named]
-        nameable = visible and unit.type == "operator_definition" and not parameters
-        self.definitions.pop(name, None)  # Keeps definitions in the order in which they may use each other.
-        self.definitions[name] = Definition(name, module, body, parameters, nameable)
+        key = name if visible or head.named_child_count else f"{module}!{name}"
+        offered = {name: key}
+        for instance in _modules_in(body) if unit.type == "module_definition" else ():
+            self._read(instance)
+            offered[f"{name}!"] = instance
+        if visible or key not in self.definitions:
+            parameters = [text(node) for node in unit.children_by_field_name("parameter") if node.is_named]
+            nameable = visible and unit.type == "operator_definition" and not parameters
+            self.definitions.pop(key, None)  # Keeps definitions in the order in which they may use each other.
+            self.definitions[key] = Definition(key, module, unit, body, parameters, nameable, self._keys)
+        return offered
+
+
+def _modules_in(unit: Node) -> list[str]:
+    """Those that an EXTENDS or INSTANCE names."""
+    return [text(part) for part in parts(unit) if part.type == "identifier_ref"]

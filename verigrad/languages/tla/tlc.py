@@ -153,6 +153,18 @@ class Tlc:
         steps = int(checker.getStatesGenerated()) if checker else 0
         return Result(outcome, int(fingerprints.size()), steps, self._printed())
 
+    def translate(self, module: str) -> str:
+        """The module with the translation of its PlusCal algorithm."""
+        self._output.reset()
+        java("pcal.PcalParams").resetParams()
+        try:
+            lines = java("pcal.trans").performTranslation(java("java.util.Arrays").asList(*module.split("\n")))
+        except JavaError as error:
+            raise Failure("parse error", f"Unrecoverable error: {error.getMessage() or error}") from None
+        if lines is None:
+            raise Failure("parse error", self._printed())
+        return "\n".join(map(str, lines))
+
     def collect_garbage(self) -> None:
         java("java.lang.System").gc()
 
