@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,15 @@ import platformdirs
 
 from cluster.placement import autoscaler_gpus
 from jobs.recipe import Recipe, resolved, validated
+from jobs.trust import untrusted_options
 from verigrad.errors import UserError
-from verigrad.nested import covers, flatten
+from verigrad.nested import covers, flatten, nested, overlaid
 from verigrad.settings import Settings, is_fixed
 from verigrad.storage.layout import read_run_file
 from verigrad.storage.reader import PATIENCE_S
 from verigrad.storage.store import open_store
 
 log = logging.getLogger(__name__)
-
-_NEVER_KEPT = re.compile(r"run\.dir|language\.(name|options\.(interpreter|jar))$")
-"""Where the run is now, and what names code to execute: a run may be someone else's."""
 
 
 def run_location(given: str) -> str:
@@ -36,8 +33,7 @@ def run_location(given: str) -> str:
 
 def settings_to_train(recipe: Recipe, offline: bool = False) -> Settings:
     """The recipe's settings. Where its run exists, those that the user does not give have the run's values."""
-    fresh: Settings = validated(Settings, recipe.values())
-    location = run_location(fresh.run.dir)
+    location = run_location(validated(Settings, recipe.values()).run.dir)
     stored = None if offline and "://" in location else read_run_file(open_store(location, PATIENCE_S))
     if stored is None:
         if autoscaler_gpus() and not (offline or "run.dir" in recipe.given):
@@ -46,33 +42,48 @@ def settings_to_train(recipe: Recipe, offline: bool = False) -> Settings:
                 "or name a folder on a disk that outlives it."
             )
         return recipe.settings()
-    now, origin = resolved(fresh), stored["origin"]
-    given = recipe.given if _is_same_recipe(recipe, now, stored) else {*recipe.given, *flatten(recipe.shipped_values)}
+    return recipe.settings(_kept(recipe, stored, location))
+
+
+def _kept(recipe: Recipe, stored: dict[str, Any], location: str) -> dict[str, Any]:
+    def resolved_with(kept: dict[str, Any]) -> dict[str, Any]:
+        return resolved(validated(Settings, recipe.values(kept)))
+
+    fresh, language = resolved_with({}), stored["settings"].get("language", {})
+    if language.get("name") != fresh["language"]["name"]:
+        return {}  # which the takeover refuses
+    # Not kept: where the run was, and what may name code to execute, since the run may be someone else's.
+    untrusted = untrusted_options(location, language["name"], language["options"])
+    closed = {*recipe.given, "run.dir", *(f"language.options.{name}" for name in untrusted)}
+    if not _is_same_recipe(recipe, fresh, stored):
+        closed |= set(flatten(recipe.shipped_values))
+
+    def is_open(key: str) -> bool:
+        is_dropped_override = covers(stored["origin"]["given"], key) and not is_fixed(key)
+        return not (covers(closed, key) or is_dropped_override)
+
     kept: dict[str, Any] = {}
-    for path, before, default in _differences(stored["settings"], now):
-        key = ".".join(path)
-        is_dropped_override = covers(origin["given"], key) and not is_fixed(key)
-        if not (covers(given, key) or is_dropped_override or _NEVER_KEPT.match(key)):
-            log.info("The run keeps its %s of %s. A new run would have %s.", key, *map(json.dumps, (before, default)))
-            place = kept
-            for part in path[:-1]:
-                place = place.setdefault(part, {})
-            place[path[-1]] = before
-    return recipe.settings(kept)
+    # More than one round, since a kept setting may change the defaults of others.
+    while differing := [each for each in _differences(stored["settings"], resolved_with(kept)) if is_open(each[0])]:
+        for key, before, default in differing:
+            log.info("The run keeps its %s of %s, in place of %s.", key, json.dumps(before), json.dumps(default))
+            kept = overlaid(kept, nested(key, before))
+            closed.add(key)
+    return kept
 
 
 def _is_same_recipe(recipe: Recipe, now: dict[str, Any], stored: dict[str, Any]) -> bool:
     """A shipped recipe may change between releases. To name another one is to give its values."""
     if (name := stored["origin"]["recipe"]) is not None:
         return bool(name == recipe.shipped)
-    return all(stored["settings"].get(part, {}).get("name") == now[part]["name"] for part in ("model", "language"))
+    return bool(stored["settings"]["model"]["name"] == now["model"]["name"])
 
 
-def _differences(before: Any, now: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+def _differences(before: Any, now: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
     """Among the settings that both have. Two task sources with different names differ as wholes."""
     if isinstance(before, dict) and isinstance(now, dict) and before.get("source") == now.get("source"):
-        for key in now:
-            if key in before:
-                yield from _differences(before[key], now[key], (*path, key))
+        for name in now:
+            if name in before:
+                yield from _differences(before[name], now[name], f"{key}.{name}" if key else name)
     elif before != now:
-        yield path, before, now
+        yield key, before, now

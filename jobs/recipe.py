@@ -17,7 +17,7 @@ from verigrad.data.rows import read_text
 from verigrad.errors import UserError
 from verigrad.languages import language_class, load_language
 from verigrad.languages.base import Language
-from verigrad.nested import flatten, overlaid
+from verigrad.nested import flatten, nested, overlaid
 from verigrad.settings import Settings
 
 SHIPPED = Path(__file__).parent / "recipes"
@@ -79,10 +79,7 @@ def _override(override: str) -> dict[str, Any]:
     key, equals, text = override.partition("=")
     if not equals or not key:
         raise UserError(f"{override!r} is no override. Write it as key=value, such as train.steps=20.")
-    value: Any = text if key == "run.dir" else _parse(text, key)
-    for part in reversed(key.split(".")):
-        value = {part: value}
-    return dict(value)
+    return nested(key, text if key == "run.dir" else _parse(text, key))
 
 
 def with_overrides(values: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:

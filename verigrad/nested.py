@@ -5,12 +5,18 @@ from itertools import accumulate
 from typing import Any
 
 
-def flatten(nested: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Turn {"a": {"b": 1}} into {"a.b": 1}."""
     flat = {}
-    for key, value in nested.items():
+    for key, value in values.items():
         flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value})
     return flat
+
+
+def nested(key: str, value: Any) -> dict[str, Any]:
+    """Turn "a.b" and 1 into {"a": {"b": 1}}."""
+    first, dot, rest = key.partition(".")
+    return {first: nested(rest, value) if dot else value}
 
 
 def covers(keys: Container[str], key: str) -> bool:

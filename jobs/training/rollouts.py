@@ -11,7 +11,7 @@ from jobs.training.curriculum import Curriculum, Draw
 from jobs.training.session import Session
 from learners.objectives import has_signal
 from verigrad.errors import UserError
-from verigrad.records import FAULT, Group, Task, Verdict
+from verigrad.records import Group, Task, Verdict
 from verigrad.scoring import (
     MAX_DROPS_IN_A_STEP,
     Dropped,
@@ -40,11 +40,6 @@ class Batch:
     groups: list[Group] = field(default_factory=list)
     dropped: list[tuple[Draw, str]] = field(default_factory=list)
 
-    def outcomes(self) -> list[tuple[Draw, str | None]]:
-        """Each draw, with the reason if it was not trained on."""
-        sampled = zip(self.draws, self.groups, strict=True)
-        return [*self.dropped, *((draw, None if has_signal(group) else "equal rewards") for draw, group in sampled)]
-
 
 class Rollouts:
     def __init__(self, session: Session, curriculum: Curriculum, stage: SamplingSettings, max_staleness: int) -> None:
@@ -65,9 +60,6 @@ class Rollouts:
             refills -= wanted
             for _ in range(wanted):
                 self._launch()
-        verdicts = [sample.verdict for group in batch.groups for sample in group.samples if sample.verdict]
-        if all(verdict.status == FAULT for verdict in verdicts):
-            raise UserError(f"The checker failed on every sample of a step. Its message: {verdicts[0].message}")
         return batch
 
     def _collect(self, count: int, batch: Batch) -> list[Group]:

@@ -5,6 +5,8 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from jobs.stopping import SIGNALS
+
 NOTICE = b"\nStopping after a checkpoint. Ctrl-C stops at once, without one.\n"
 
 
@@ -21,7 +23,7 @@ def deferred_stop(request: Callable[[signal.Signals], None]) -> Iterator[None]:
                 os.write(2, NOTICE)  # a handler may take no lock, as logging would
 
     with ExitStack() as stack:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:
                 stack.callback(signal.signal, number, signal.signal(number, defer))
         yield

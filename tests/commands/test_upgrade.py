@@ -67,6 +67,8 @@ def test_a_released_run_is_used_and_then_resumes_by_its_own_command(old_runs, ve
     later = [sample for sample in reader.samples() if sample["stage"] == "grpo" and sample["step"] > 2]
     assert any(sample["broken"] for sample in later)
     assert any(sample["status"] == "diamond" and sample["reward"] > 0 for sample in later)
+    assert [row["stage"] for row in reader.comparable_evals()] == ["base", "sft", "grpo"]
+    assert reader.settings["language"]["options"]["rule"] == "tiers"
     assert json.loads((run / "run.json").read_text())["format"] == 2
 
 
@@ -86,6 +88,15 @@ def test_a_released_run_keeps_every_setting_and_its_tasks(old_runs, name):
 def test_format_1_is_read_with_the_defaults_of_its_release(old_runs):
     options = RunReader(old_runs / "prolog-laptop").settings["language"]["options"]
     assert (options["rewards"]["wrong"], options["rewards"]["correct"], options["tag_reward"]) == (-0.5, 1.0, 0.125)
+
+
+def test_a_fine_tuned_start_of_format_1_gets_its_name(old_runs):
+    path = old_runs / "smoke" / "run.json"
+    stored = json.loads(path.read_text())
+    assert [row["stage"] for row in RunReader(path.parent).evals()] == ["base", "sft"]
+    stored["settings"]["sft"]["start"] = "runs/earlier"
+    path.write_text(json.dumps(stored))
+    assert [row["stage"] for row in RunReader(path.parent).evals()] == ["start", "sft"]
 
 
 def test_a_cloud_cluster_gets_no_run_in_the_default_folder(monkeypatch):
@@ -114,7 +125,7 @@ def test_a_changed_default_or_shipped_recipe_leaves_a_run_as_it_was(upgrade, mon
     finally:
         monkeypatch.undo()
         options.model_rebuild(force=True)
-    assert "keeps its language.options.memory_mb of 512. A new run would have 999." in caplog.text
+    assert "keeps its language.options.memory_mb of 512, in place of 999." in caplog.text
 
 
 def test_only_what_the_user_gives_can_contradict_a_run(upgrade):

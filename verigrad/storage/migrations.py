@@ -1,4 +1,4 @@
-"""Brings the run.json of an older format up to date as it is read. Checkpoints and logs have not changed.
+"""Brings what an older format stored up to date as it is read. Checkpoints have not changed.
 
 The values here describe past releases, so they never follow the product's defaults.
 """
@@ -54,3 +54,10 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
     while step := _STEPS.get(content["format"]):
         content = step(content)
     return content
+
+
+def migrated_evaluation(row: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """Format 1's rows, which have no `plan`, called the first model `base` even if it came from another run."""
+    stages = [stage for name in ("sft", "dpo", "train") if (stage := settings.get(name, {})).get("steps")]
+    is_fine_tuned = stages and stages[0].get("start") not in (None, "base")
+    return row | {"stage": "start"} if is_fine_tuned and "plan" not in row and row.get("stage") == "base" else row

@@ -15,6 +15,7 @@ from verigrad.errors import UserError
 from verigrad.storage import layout
 from verigrad.storage.checkpoints import MANIFEST, Bundle, Checkpoint, Damaged, complete_checkpoints, newest_intact
 from verigrad.storage.logs import Row, read_rows, read_tables
+from verigrad.storage.migrations import migrated_evaluation
 from verigrad.storage.store import FolderStore, Store, open_store
 
 PATIENCE_S = 30.0
@@ -36,7 +37,7 @@ class RunReader:
         return [row for row in read_rows(self.store, layout.METRICS) if row.get("stage", "grpo") == stage]
 
     def evals(self) -> list[Row]:
-        return read_rows(self.store, layout.EVALS)
+        return [migrated_evaluation(row, self.settings) for row in read_rows(self.store, layout.EVALS)]
 
     def comparable_evals(self, like: Row | None = None) -> list[Row]:
         """Those that were sampled under the same `eval` settings as that one, by default the last."""
