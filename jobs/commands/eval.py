@@ -1,13 +1,15 @@
 """`verigrad eval`: a model's rates on a set of tasks, with every sample saved."""
 
 import hashlib
+import inspect
 import json
 import re
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -86,7 +88,9 @@ def evaluate(
     from jobs.subject import Subject, judge_at
     from jobs.unseen_tasks import unseen_tasks
     from verigrad import evaluation
+    from verigrad.data.files import blob_id
     from verigrad.data.sources import load_tasks
+    from verigrad.evaluation.folder import EvaluationFolder
     from verigrad.pool import VerifierPool
     from verigrad.verify import default_workers
 
@@ -112,7 +116,10 @@ def evaluate(
     }
     identity = setup | {"model": subject.identity(), "tasks": _digest(language, tasks, shown)}
     judge = referee.model_name() if referee else None
-    folder = _folder(out, model, identity | {"verigrad": version("verigrad")}, judge)
+    code = blob_id(Path(inspect.getfile(type(language))))[:12]
+    identity |= {"verigrad": version("verigrad")}
+    folder = _folder(out, model, partial(EvaluationFolder, identity=identity, judge=judge, code=code))
+    setup |= {"language_code": code}
     setup |= {"source": chosen.model_dump(exclude_defaults=True), "judge": judge, "changes": changes or []}
     setup |= given(overlap=overlap)
 
@@ -151,19 +158,17 @@ def _require_usable(out: Path) -> None:
         require_new_folder(out)
 
 
-def _folder(out: Path | None, model: str, identity: dict[str, Any], judge: str | None) -> "EvaluationFolder":
+def _folder(out: Path | None, model: str, at: Callable[[Path], "EvaluationFolder"]) -> "EvaluationFolder":
     """Without --out: the folder under evals/ where this same evaluation was stopped, or else a new one."""
-    from verigrad.evaluation.folder import EvaluationFolder
-
     if out:
-        return EvaluationFolder(out, identity, judge)
-    begun = (EvaluationFolder(path, identity, judge) for path in sorted(EVALS.glob("*"), reverse=True))
+        return at(out)
+    begun = map(at, sorted(EVALS.glob("*"), reverse=True))
     if unfinished := next((folder for folder in begun if folder.is_unfinished()), None):
         return unfinished
     name = re.sub(r"[^\w.-]", "-", f"{Path(model).name}-{time.strftime('%Y%m%d-%H%M%S')}")
     paths = (EVALS / (f"{name}-{number}" if number > 1 else name) for number in count(1))
     require_new_folder(path := next(path for path in paths if not path.exists()))
-    return EvaluationFolder(path, identity, judge)
+    return at(path)
 
 
 def _digest(language: "Language", tasks: Sequence[Task], shown: Sequence[Task]) -> str:

@@ -133,7 +133,9 @@ def _notes(attempts: list["Attempt"], accepted: bool) -> list[str]:
         votes = agreeing(attempts)
         notes.append(f"{max(votes.values())} of the {votes.total()} that ran agree. No answer was given to check it.")
     if accepted and (best.unchecked or verdict.details.get("faithful", True) is None):
-        notes.append("Its meaning is unchecked: nothing here can tell whether it is what you described, so read it.")
+        notes.append("Nothing here can tell whether it is what you described: read it.")
+    if accepted and verdict.details.get("computed") is False:
+        notes.append("It does not compute its result from the problem's numbers, so it may be wrong for others.")
     if best.completion.finish_reason == "length":
         notes.append("It was cut off. Raise --max-tokens.")
     return notes

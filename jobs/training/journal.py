@@ -11,6 +11,7 @@ from jobs.training.curriculum import Draw
 from jobs.training.measures import sample_rows
 from verigrad.evaluation.plan import EvalPlan
 from verigrad.evaluation.run import Evaluation
+from verigrad.evaluation.table import headline
 from verigrad.records import Group
 from verigrad.settings import RunSettings
 from verigrad.storage.layout import SAMPLES
@@ -53,8 +54,7 @@ class Journal:
         self._run.log_samples([_as_logged(sample) | place for sample in result.samples])
         self._run.log_eval(row | {"plan": plan.model_dump(mode="json")})
         self._publish(row)
-        if row.get("pass_at_1") is not None:
-            log.info("%s on the %s tasks: pass@1 %.1f%%", stage, split, 100 * row["pass_at_1"])
+        log.info("%s on the %s tasks: %s", stage, split, headline(result.summary))
 
     def report_drops(self) -> None:
         if self._drops:

@@ -180,8 +180,9 @@ class Trainer:
             return
         if progress.step % train.validate_every and progress.step < train.steps:
             return
-        score = session.evaluate("validation", progress.stage, progress.step) or 0.0
-        is_best = progress.best_score is None or score > progress.best_score
+        score = session.evaluate("validation", progress.stage, progress.step)
+        # Without a pass rate nothing is best, and the run's model is its last.
+        is_best = score is not None and (progress.best_score is None or score > progress.best_score)
         progress.validated = progress.step
         if is_best:
             progress.best_score = score

@@ -78,9 +78,41 @@ def test_generate_repairs_the_best_failure_and_prints_the_module_alone(verigrad)
     with scripted("No.", COUNTER.format(4), f"Here:\n```\n{COUNTER.format(3)}\n```", "No.", heard=heard) as url:
         shown = generate(verigrad, url, "Count to 2.", "--language=tla", "--samples=2", "--field=variables=x")
     assert shown.out == COUNTER.format(3) + "\n"
-    assert all(part in shown.err for part in ("Verdict: diamond", "repair round 1", "read it"))
+    assert all(part in shown.err for part in ("Verdict: diamond, meaning unchecked\n", "repair round 1", "read it"))
+    assert re.search(r"first states and steps:\n.*x = 0\n.*x' = 1", shown.err)
     assert len(heard) == 4
     assert all(part in heard[2][-1]["content"] for part in ("% 4", "TypeOK", "Variables: x"))
+
+
+def write_counters():
+    """Of three tasks, one has a reference, one has none, and one has a reference that fails."""
+    references = {"Count to two.": COUNTER.format(3), "Tick along.": None, "Wrap too late.": COUNTER.format(4)}
+    write_jsonl(Path("counters.jsonl"), [{"prompt": prompt, "reference": text} for prompt, text in references.items()])
+
+
+def test_only_a_module_that_was_compared_counts_as_solved(verigrad):
+    write_counters()
+    with serving(lambda _: chat_reply(COUNTER.format(3))) as url:
+        command = ["eval", "m", "counters.jsonl", "--endpoint", url, "--language=tla", "--workers=1"]
+        by_meaning = " ".join(verigrad(*command).out.split())
+        by_tiers = " ".join(verigrad(*command, "--set=language.options.rule=tiers").out.split())
+    for line in ("unchecked tasks, in no pass rate 2", "faults 0", "pass@1 100.0% 1/1", "diamond 100.0% 2/2"):
+        assert line in by_meaning
+    assert "blind" not in by_meaning
+    assert "pass@1 100.0% 3/3 [44, 100] pass@1 of a blind script 100.0% 3/3" in by_tiers
+
+
+def test_grow_marks_a_module_whose_meaning_is_unchecked(verigrad):
+    write_counters()
+    other = COUNTER.format(2).replace("0..2", "0..1")
+    with scripted(COUNTER.format(3), other, other) as url:
+        options = ["--endpoint", url, "--model=m", "--language=tla", "--samples=1", "--concurrency=1", "--workers=1"]
+        assert (
+            "1 of them are marked `unchecked`"
+            in verigrad("data", "grow", "counters.jsonl", "-oout.jsonl", *options).out
+        )
+    marks = {row["prompt"]: (row.get("unchecked"), "reference" in row) for row in rows(Path("out.jsonl").read_text())}
+    assert marks == {"Count to two.": (None, True), "Tick along.": (True, False)}
 
 
 def test_without_an_answer_generate_takes_the_commonest_computed_result(verigrad):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.chaos.testbed import until
-from tests.commands.helpers import ROOT, program, rows, sums
+from tests.commands.helpers import ROOT, in_new_process, program, rows, sums
 from tests.data.helpers import write_jsonl
 from tests.data.servers import chat_reply, serving
 
@@ -157,6 +157,39 @@ def test_corrections_go_on_and_a_judge_that_fails_costs_no_sample(verigrad):
         summary = json.loads(verigrad(*command, "--judge=referee").out)
     assert model.answered == {10: 1, 11: 1, 12: 3}
     assert (summary["completions"], summary["judge_approved_count"]) == (5, 2)
+
+
+BUGGY = """
+from benchmarks.chaos.language import Letters
+from verigrad.records import Verdict
+
+class Mine(Letters):
+    def start_checker(self): return self
+    def close(self): pass
+    def check(self, task, text): return {}
+"""
+
+
+def test_a_checker_that_often_crashes_stops_it_and_its_mending_costs_no_sample():
+    write_jsonl(Path("words.jsonl"), [{"prompt": f"Say {number}."} for number in range(40)])
+    asked = Counter()
+
+    def echo(request):
+        asked[prompt := request.json["messages"][-1]["content"]] += 1
+        return chat_reply(prompt)
+
+    with serving(echo) as url:
+        command = ["eval", "m", "words.jsonl", "--endpoint", url, "--language=mine:Mine", "--workers=1", "--json"]
+        Path("mine.py").write_text(BUGGY.format("[Verdict('letters', 1.0, True)][int(text[-2]) % 2]"))
+        stopped = in_new_process(*command, "--concurrency=1")
+        before = {row["prompt"] for path in Path("evals").glob("*/samples.jsonl") for row in rows(path.read_text())}
+        Path("mine.py").write_text(BUGGY.format("Verdict('noise', 0.0)"))
+        mended = in_new_process(*command)
+    assert (stopped.returncode, stopped.stdout) == (2, "")
+    assert re.search("faults already.*IndexError", stopped.stderr)
+    assert len(stopped.stderr.splitlines()) < 40
+    assert [json.loads(mended.stdout)[key] for key in ("faults", "pass_at_1_count", "pass_at_1_total")] == [0, 0, 40]
+    assert {asked[prompt] for prompt in before} == {1}
 
 
 def test_generate_shows_the_best_so_far_when_it_is_stopped():

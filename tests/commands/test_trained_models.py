@@ -257,7 +257,7 @@ def test_eval_uses_the_cluster_that_the_user_names(trained):
 
 def test_a_prompt_that_is_too_long_is_counted_and_not_cut(verigrad, trained):
     shown = verigrad("eval", trained.run, TRANSFORMERS, "--set=data.max_prompt_tokens=48", "-oout", "--json")
-    assert [json.loads(shown.out)[name] for name in ("faults", "pass_at_1_total")] == [1, 1]
+    assert [json.loads(shown.out)[name] for name in ("faults", "pass_at_1_total")] == [1, 2]
     assert "data.max_prompt_tokens is 48" in completions("out")[1]
 
 

@@ -5,8 +5,11 @@ import pytest
 from pydantic import ValidationError
 from rich.console import Console
 
+from verigrad.data.sources import TaskSource, load_tasks
 from verigrad.errors import CheckerFault, UserError
 from verigrad.evaluation import Completion, EvalPlan, build_chat, evaluate, summary_table
+from verigrad.evaluation.statistics import interval
+from verigrad.languages import load_language
 from verigrad.languages.base import Language
 from verigrad.pool import VerifierPool
 from verigrad.records import Task, Verdict
@@ -265,3 +268,14 @@ def test_the_table_shows_counts_and_keeps_names_as_text():
 def test_a_task_whose_correction_faults_stays_unsolved():
     replies = {"a": ["diamond"], "b": ["bronze"], "b | bronze | was bronze": [Completion("too long", "error")]}
     assert counted(run(replies, "ab", corrections=1).summary, "self_correction") == (1, 2)
+
+
+def test_instances_of_one_template_do_not_narrow_the_interval(shared_data):
+    source = TaskSource(source="gsm-symbolic", split="p2", path=str(shared_data / "gsm_symbolic"))
+    tasks = list(load_tasks(source, load_language("prolog"), "test"))
+    templates = sorted({task.id.split("-")[2] for task in tasks})[:10]
+    tasks = [task for task in tasks if task.id.split("-")[2] in templates]
+    replies = {task.prompt: ["diamond" if task.id.split("-")[2] in templates[:3] else "gold"] for task in tasks}
+    summary = run(replies, tasks).summary
+    assert summary["tasks"] > 10
+    assert (summary["pass_at_1_low"], summary["pass_at_1_high"]) == pytest.approx(interval([1] * 3 + [0] * 7))

@@ -55,6 +55,11 @@ def plain_answer(value: Any) -> str:
     return decimal if Fraction(decimal) == number else str(number)
 
 
+def template_of(task: Task) -> str | None:
+    """For a task of GSM-Symbolic, whose id names it, the template that it is an instance of."""
+    return task.id.rpartition("-")[0] if task.id.startswith("gsm-symbolic-") else None
+
+
 class TaskBuilder:
     """With `checking`, a row's `completion` is what is checked, and its task needs neither a prompt nor a solution."""
 

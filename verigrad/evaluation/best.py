@@ -98,13 +98,18 @@ def _ranked(language: Language, attempts: list[Attempt]) -> list[Attempt]:
     """Not by reward: a repair is paid for its step alone, and giving up may pay more than a wrong result."""
     votes, order = agreeing(attempts), (*language.statuses, RAN)
 
-    def merit(attempt: Attempt) -> tuple[int, ...]:
-        verdict = attempt.verdict
-        has_program = bool(program_in(language, attempt.completion.text))
-        has_result = verdict.details.get("result") is not None
-        paid_as = order.index(verdict.details.get("paid_as", verdict.status))
-        accepted = language.accepts(verdict)
-        return accepted, votes[_result(attempt)], has_program, has_result, paid_as, order.index(verdict.status)
+    def merit(attempt: Attempt) -> tuple[float, ...]:
+        verdict, details = attempt.verdict, attempt.verdict.details
+        return (
+            language.accepts(verdict),
+            verdict.passed and details.get("computed") is not False,
+            votes[_result(attempt)],
+            bool(program_in(language, attempt.completion.text)),
+            details.get("result") is not None,
+            order.index(details.get("paid_as", verdict.status)),
+            details.get("agreement") or 0.0,
+            order.index(verdict.status),
+        )
 
     return sorted(attempts, key=merit, reverse=True)
 

@@ -12,7 +12,7 @@ import filelock
 
 from verigrad.data.files import replacing
 from verigrad.errors import UserError
-from verigrad.evaluation.attempts import Attempt
+from verigrad.evaluation.attempts import NOT_CHECKED, Attempt
 from verigrad.nested import flatten
 
 FORMAT = 1
@@ -23,12 +23,13 @@ SYNC_SECONDS = 5.0
 class EvaluationFolder:
     """`identity` is JSON that says what is measured. Rows are only ever added to those of an equal one.
 
-    The judge may change, so that one that does not work costs no samples. Another judge's opinions are then dropped.
+    The `judge` and the digest of the language's `code` may change, so that mending either costs no samples. What the
+    earlier one said is then dropped.
     While the evaluation is unfinished, a later row of `samples.jsonl` replaces an earlier one for the same attempt.
     """
 
-    def __init__(self, path: Path, identity: dict[str, Any], judge: str | None = None) -> None:
-        self.path, self._judge = path, judge
+    def __init__(self, path: Path, identity: dict[str, Any], judge: str | None, code: str) -> None:
+        self.path, self._judge, self._code = path, judge, code
         self.identity = json.loads(json.dumps(identity))
         self.earlier: dict[tuple[int, str, int], Attempt] = {}
         self.earlier_seconds = 0.0
@@ -50,8 +51,9 @@ class EvaluationFolder:
         if not self.is_finished():
             return None
         summary = self._read(SUMMARY)
-        if summary.get("setup", {}).get("judge") != self._judge:
-            raise UserError(f"{self.path} holds this evaluation, finished with another judge. Choose another --out.")
+        setup = summary.get("setup", {})
+        if (setup.get("judge"), setup.get("language_code")) != (self._judge, self._code):
+            raise UserError(f"{self.path} was finished with another judge or checker. Choose another --out.")
         return summary
 
     @contextmanager
@@ -95,7 +97,8 @@ class EvaluationFolder:
         self._write(SUMMARY, json.dumps(summary, indent=1) + "\n")
 
     def _line(self, row: dict[str, Any], seconds: float) -> str:
-        return json.dumps(row | {"judge": self._judge, "elapsed": round(seconds, 3)}, default=str) + "\n"
+        stamps = {"judge": self._judge, "language_code": self._code, "elapsed": round(seconds, 3)}
+        return json.dumps(row | stamps, default=str) + "\n"
 
     def _load(self) -> None:
         whole = 0
@@ -107,6 +110,8 @@ class EvaluationFolder:
                 self.rows, whole = self.rows + 1, whole + len(line)
                 try:
                     attempt = Attempt.from_row(row := json.loads(line))
+                    if row["language_code"] != self._code:
+                        attempt.verdict = NOT_CHECKED
                     if row["judge"] != self._judge:
                         attempt.approved, attempt.judge_tokens = None, 0
                     self.earlier[attempt.key], self.earlier_seconds = attempt, float(row["elapsed"])

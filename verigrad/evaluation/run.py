@@ -17,7 +17,7 @@ from verigrad.evaluation.judge import ask_judge
 from verigrad.evaluation.plan import EvalPlan
 from verigrad.evaluation.summary import summarise
 from verigrad.languages.base import Language
-from verigrad.pool import VerifierPool
+from verigrad.pool import CannotCheck, VerifierPool
 from verigrad.records import FAULT, Task, Verdict
 
 log = logging.getLogger(__name__)
@@ -138,7 +138,7 @@ class _Evaluator:
         try:
             self._complete(Phase(name, len(attempts)), groups, first)
         except UserError as error:
-            if first or self.folder:
+            if first or self.folder or isinstance(error, CannotCheck):
                 raise
             for attempt in attempts:  # nothing is saved, so stopping would cost the samples that are already drawn
                 if attempt.verdict is NOT_CHECKED:
@@ -254,20 +254,19 @@ class _Evaluator:
                 raise UserError(f"The judge failed. {error} To finish without it, leave out --judge.") from error
             log.warning("The judge stopped, so some passes have only the checker's verdict. %s", error)
 
-    def _blind(self, tasks: list[tuple[int, Task]]) -> list[bool]:
-        """Whether the language's blind script passes each task. Empty if it has an answer to none."""
+    def _blind(self, tasks: list[tuple[int, Task]]) -> set[int] | None:
+        """The tasks that the language's blind script passes. None if it has an answer to none."""
         answers = [(position, task, self.language.blind_answer(task)) for position, task in tasks]
         attempts = [Attempt(p, task, Completion(text, "stop")) for p, task, text in answers if text is not None]
         if not attempts:
-            return []
+            return None
         phase = Phase("blind script", len(attempts))
         with Flow(self.sampler, partial(self.progress, phase)) as flow:
             for attempt in attempts:
                 flow.make_room()
                 check_in(flow, self.pool, attempt, self.plan.max_tokens, partial(phase.count, attempt))
         review(self.language, attempts, {})
-        passed = {attempt.position for attempt in attempts if attempt.verdict.passed}
-        return [position in passed for position, _ in tasks]
+        return {attempt.position for attempt in attempts if attempt.verdict.passed}
 
 
 def _commonest_fault(attempts: Iterable[Attempt]) -> str:

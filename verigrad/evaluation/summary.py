@@ -1,10 +1,12 @@
 """Turns checked attempts into rates. A fault stays in the denominator, so it can never raise one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
+from verigrad.data.columns import template_of
 from verigrad.data.similarity import NearIndex, fingerprint, program_text, shingles
 from verigrad.evaluation.attempts import UNCHECKED, Attempt
 from verigrad.evaluation.plan import EvalPlan
@@ -17,9 +19,9 @@ Test = Callable[[Attempt], bool]
 
 
 def summarise(
-    attempts: Sequence[Attempt], language: Language, plan: EvalPlan, judged: bool, blind: Sequence[bool]
+    attempts: Sequence[Attempt], language: Language, plan: EvalPlan, judged: bool, blind: Collection[int] | None
 ) -> dict[str, Any]:
-    """`blind` says which of the checked tasks the language's blind script passes."""
+    """`blind` has the positions of the tasks that the language's blind script passes, if it has one."""
     refused = {a.position for a in attempts if a.unchecked and a.verdict.status == UNCHECKED}
     with_status = [attempt for attempt in attempts if attempt.position not in refused]
     checked = [attempt for attempt in attempts if not attempt.unchecked]
@@ -39,10 +41,10 @@ def summarise(
         "pass_at_1": None,
     }
     summary |= _share("pass_at_1", checked_samples, lambda a: a.verdict.passed)
-    summary |= rate("blind_pass_at_1", blind)
-    passes_by_task = [sum(a.verdict.passed for a in group) for group in _by_task(checked_samples)]
+    if blind is not None:
+        summary |= _over_tasks("blind_pass_at_1", checked_samples, lambda group: group[0].position in blind)
     for k in sorted(set(plan.k) - {1}):
-        summary |= rate(f"pass_at_{k}", [pass_at_k(plan.samples, count, k) for count in passes_by_task])
+        summary |= _over_tasks(f"pass_at_{k}", checked_samples, partial(_pass_at, k))
     summary |= _protocols(checked, plan, "", lambda a: a.verdict.passed)
     examined = [attempt for attempt in passes if attempt.verdict.details.get("computed") is not None]
     summary |= _share("computed", examined, lambda a: bool(a.verdict.details["computed"]))
@@ -88,24 +90,34 @@ def _has_status(*statuses: str) -> Test:
     return lambda attempt: attempt.verdict.status in statuses
 
 
-def _by_task(attempts: Iterable[Attempt]) -> list[list[Attempt]]:
+def _pass_at(k: int, samples: list[Attempt]) -> float:
+    return pass_at_k(len(samples), sum(attempt.verdict.passed for attempt in samples), k)
+
+
+def _over_tasks(
+    name: str,
+    attempts: Iterable[Attempt],
+    score: Callable[[list[Attempt]], float],
+    counts: tuple[int, int] | None = None,
+) -> dict[str, float]:
+    """The mean of a score of each task's attempts."""
     groups = defaultdict(list)
     for attempt in attempts:
         groups[attempt.position].append(attempt)
-    return list(groups.values())
+    templates = [template_of(group[0].task) or position for position, group in groups.items()]
+    return rate(name, list(map(score, groups.values())), counts, templates)
 
 
 def _share(name: str, attempts: Sequence[Attempt], test: Test) -> dict[str, float]:
     """Every task weighs the same. The counts are of samples."""
-    scores = [fmean(map(test, group)) for group in _by_task(attempts)]
-    return rate(name, scores, (sum(map(test, attempts)), len(attempts)))
+    return _over_tasks(name, attempts, lambda group: fmean(map(test, group)), (sum(map(test, attempts)), len(attempts)))
 
 
 def _protocols(attempts: Sequence[Attempt], plan: EvalPlan, suffix: str, test: Test) -> dict[str, float]:
     """The share of tasks that each way of using the model solves."""
 
     def solved(name: str, used: Test) -> dict[str, float]:
-        return rate(name + suffix, [float(any(map(test, group))) for group in _by_task(filter(used, attempts))])
+        return _over_tasks(name + suffix, filter(used, attempts), lambda group: any(map(test, group)))
 
     def corrected(rounds: int) -> Test:
         start = "greedy" if plan.greedy else "sample"

@@ -53,6 +53,17 @@ def summary_rows(summaries: Sequence[Mapping[str, Any]]) -> list[list[Text]]:
     return [[Text(_label(key)), *(_cell(summary, key) for summary in summaries)] for key in keys]
 
 
+def headline(summary: Mapping[str, Any]) -> str:
+    """For a log: pass@1, what it must be read with, and its cost."""
+    rate = summary["pass_at_1"]
+    parts = ["no pass rate" if rate is None else f"pass@1 {rate:.1%}"]
+    if "blind_pass_at_1" in summary:
+        parts.append(f"a blind script's {summary['blind_pass_at_1']:.1%}")
+    counts = {"unchecked tasks": "unchecked_tasks", "faults": "faults", "tokens": "completion_tokens"}
+    parts += [f"{summary[key]:,} {name}" for name, key in counts.items() if summary[key]]
+    return ", ".join([*parts, f"{summary['seconds']:,.0f} s"])
+
+
 def summary_table(summaries: Mapping[str, Mapping[str, Any]], title: str | None = None) -> Table:
     """A column for each summary, under its name."""
     table = Table(
