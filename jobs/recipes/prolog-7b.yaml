@@ -1,4 +1,5 @@
 # From Reasoning to Code: GRPO on GSM8K with SWI-Prolog as the reward, with no KL term and no length reward.
+# It pays for computing the answer. prolog-paper has the paper's own rewards.
 #
 # Hardware: 2 GPUs of 40 GB, or one of 80 GB. Learner and engine each hold 7.6e9 x 2 bytes = 15 GB of weights.
 # The adapter has 81e6 parameters, and with its optimiser takes 16 bytes for each: 1.3 GB. A micro-batch of 4,096

@@ -5,8 +5,6 @@ language:
   name: prolog
   options:
     system_prompt: Write a program.
-    # Giving up must not pay more than a wrong attempt, or a weak model stops trying.
-    rewards: {hardcoded: -1.0, error: -0.75, timeout: -0.75, no_output: -0.75, wrong: -0.5}
 data:
   train:
     source: word-problems

@@ -88,6 +88,7 @@ def test_a_released_run_keeps_every_setting_and_its_tasks(old_runs, name):
 def test_format_1_is_read_with_the_defaults_of_its_release(old_runs):
     options = RunReader(old_runs / "prolog-laptop").settings["language"]["options"]
     assert (options["rewards"]["wrong"], options["rewards"]["correct"], options["tag_reward"]) == (-0.5, 1.0, 0.125)
+    assert (options["rule"], options["uncomputed_reward"], options["guess_reward"]) == ("paper", 0, 0)
 
 
 def test_a_fine_tuned_start_of_format_1_gets_its_name(old_runs):

@@ -27,6 +27,11 @@ def statuses(language, items):
         return [verdict.status for verdict in pool.map(items)]
 
 
+def rewards(language, tasks):
+    with VerifierPool(load_language(language), 1) as pool:
+        return [verdict.reward for verdict in pool.map((task, task.solution) for task in tasks)]
+
+
 @given(TERMS)
 def test_prolog_arithmetic_keeps_its_grouping(term):
     code = parse(write_solution("prolog", "Why.", [term])).code
@@ -44,6 +49,22 @@ def test_a_derived_program_links_its_steps():
     )
     assert formula_of(question, working) == formula_of(question, working + "\n#### 72") == "48 + 48 / 2"
     assert formula_of(question, working + "\n#### 73") is None
+
+
+@pytest.mark.parametrize(
+    ("question", "working", "formula"),
+    [
+        ("120 crayons, 20% broken.", "Broken: 120(.20)=24 crayons\nWhole: 120 - 24 = 96\n#### 96", "120 - 120 * 0.2"),
+        ("7 boxes at $1,250.", "7 boxes x $1,250 = $8,750\n#### 8,750", "7 * 1250"),
+        ("17 cats and 4 dogs eat 5 cans each.", "They eat <<21*5=105>>105\n#### 105", "(4 + 17) * 5"),
+        ("He wins 12 of 30. What percent?", "<<12/30=.4>>\n#### 40", "12 / 30 * 100"),
+        ("8 and 5 and 3.", "<<8-5=3>> <<3*3=9>>\n#### 9", "(8 - 5) * 3 | 3 * (8 - 5)"),
+        ("Of 200, 16 are left, after 30, 46 and 67.", "So <<184-143=41>>\n#### 41", None),
+        ("11x is 110.", "11x = 110\nx = <<10=10>>\n#### 10", None),
+    ],
+)
+def test_formulas_are_found_in_untidy_working(question, working, formula):
+    assert formula_of(question, working) == formula
 
 
 def test_a_program_is_derived_only_from_a_formula_that_explains_the_answer():
@@ -72,7 +93,8 @@ def test_no_program_is_derived_from_steps_that_do_not_explain_the_answer(working
 def test_word_problem_solutions_are_correct(language):
     tasks = load("word-problems:train", language, limit=4 * len(word_problems.FAMILIES))
     assert all(follows_template(task.solution) for task in tasks)
-    assert statuses(language, [(task, task.solution) for task in tasks]) == ["correct"] * len(tasks)
+    assert all(task.fields["formula"] for task in tasks)
+    assert rewards(language, tasks) == [1] * len(tasks)
 
 
 @pytest.mark.parametrize("language", ["prolog", "lisp"])
@@ -81,7 +103,7 @@ def test_programs_derived_from_gsm8k_are_correct(shared_data, tmp_path, language
     path.write_text("\n".join((shared_data / "gsm8k" / "train.jsonl").read_text().split("\n")[:100]))
     solved = [task for task in load(path, language) if task.solution]
     assert len(solved) > 40
-    assert set(statuses(language, [(task, task.solution) for task in solved])) == {"correct"}
+    assert set(rewards(language, solved)) == {1}
 
 
 def test_word_problem_splits_are_stable_and_disjoint():

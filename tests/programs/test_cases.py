@@ -33,13 +33,15 @@ def cases(shared_data, name):
     return [(Task(row["id"], row["question"], {"answer": row["answer"]}), row) for row in rows]
 
 
-@pytest.mark.parametrize("kind", ["edges", "programs"])
+@pytest.mark.parametrize("kind", ["edges", "programs", "styles"])
 def test_cases_meet_their_expectations(judge, language, kind, shared_data):
     checked = [
         (judge.checker.check(task, row["completion"]), row) for task, row in cases(shared_data, f"{language}_{kind}")
     ]
     assert checked
     assert {row["id"]: verdict for verdict, row in checked if verdict.status not in row["expect"]} == {}
+    for verdict, row in checked:
+        assert row.get("expect_reward_at_least", -2) <= verdict.reward <= row.get("expect_reward_at_most", 1), row["id"]
 
 
 def test_verdicts_do_not_depend_on_order_or_on_the_number_of_workers(judge, language, shared_data):

@@ -35,14 +35,15 @@ WHOLE = render("r", "c", "q")
     ],
 )
 def test_format_terms(completion, bonus):
-    assert load_language("prolog").reward(TASK, completion, CORRECT) == 1 + bonus
+    assert load_language("prolog", rule="paper").reward(TASK, completion, CORRECT) == 1 + bonus
 
 
 def test_the_length_term_is_off_until_set_and_pays_only_correct_answers():
     fitting, short = render("word " * 100, "c", "q"), render("word " * 89, "c", "q")
-    assert load_language("lisp").reward(TASK, fitting, CORRECT) == 2.25
+    assert load_language("lisp").reward(TASK, fitting, CORRECT) == pytest.approx(1.17)
     paid = load_language("lisp", length_reward=1, tag_reward=0, template_reward=0)
     assert [paid.reward(TASK, *case) for case in ((fitting, CORRECT), (short, CORRECT), (fitting, WRONG))] == [2, 1, -1]
+    assert paid.reward(TASK, fitting, Verdict("correct", 0.25, passed=True, details={"computed": False})) == 0.25
     assert paid.reward(TASK, fitting, Verdict(FAULT, None)) is None
 
 

@@ -7,12 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from verigrad.data.programs import formula_of
 from verigrad.errors import UserError
 from verigrad.languages import lisp, load_language
 from verigrad.languages.programs import template
+from verigrad.languages.programs.computing import Inquiry
+from verigrad.languages.programs.formula import parse_formula
 from verigrad.languages.programs.hardcoding import Trial
 from verigrad.languages.programs.numbers import Tolerance, parse_answer
+from verigrad.languages.programs.question import numbers_of
+from verigrad.languages.programs.variants import Reruns, plain_tape
 from verigrad.languages.prolog import syntax as prolog
+from verigrad.languages.prolog.checker import PrologChecker
 from verigrad.languages.prolog.queries import same_term
 from verigrad.records import Task, Verdict
 
@@ -46,7 +52,7 @@ TOLERANCE = Tolerance(1e-6, 1e-12)
 
 
 def read_everywhere(text):
-    assert 0 <= load_language("prolog").reward(Task("task"), text, Verdict("correct", 0.5)) <= 1.75
+    assert 0 <= load_language("prolog").reward(Task("task"), text, Verdict("correct", 0.5)) <= 0.7
     assert same_term(text, text, TOLERANCE)
     with suppress(UserError):
         assert isinstance(parse_answer(text), Fraction)
@@ -54,6 +60,14 @@ def read_everywhere(text):
         assert len(syntax.without_comments(text)) == len(text)
         for question in (text[:20_000], "3 eggs"):
             Trial(text, 18.0, question, syntax, lambda source: None).evidence()
+            program = Reruns(text, syntax, lambda source: None)
+            assert Inquiry(program, 18.0, numbers_of(question), text, syntax).doubt([], 0) or question != "3 eggs"
+    for checker in (PrologChecker, lisp.LispChecker):
+        plain_tape(checker.tape_of, text, text, 18.0)
+    with suppress(UserError):
+        assert parse_formula(text)
+    if formula := formula_of(f"3 eggs {text}", f"<<3*6=18>> {text}"):
+        assert parse_formula(formula)
 
 
 @given(TEXTS)

@@ -125,11 +125,11 @@ def test_the_result_is_the_last_named_variable(prolog, query, status):
 )
 def test_errors_say_what_a_repair_needs(judge, code, says):
     verdict = judge(code)
-    assert (verdict.status, verdict.reward) == ("error", -0.5)
+    assert (verdict.status, verdict.reward) == ("error", -1.5)
     assert says in verdict.message
 
 
 def test_a_wrong_verdict_keeps_the_answer_to_itself(prolog):
     verdict = prolog("f(X) :- X is 13 * 2.")
-    assert verdict.details == {"result": "26", "reasoning_words": 3}
+    assert verdict.details == {"result": "26", "reasoning_words": 3, "computed": None}
     assert "18" not in verdict.message

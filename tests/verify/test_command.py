@@ -55,13 +55,13 @@ def test_json_gives_one_object_for_each_input_in_order_and_bad_rows_their_line(t
     results = [json.loads(line) for line in run.stdout.splitlines()]
     assert all(list(result) == ["id", "status", "reward", "message", "details"] for result in results)
     assert [(r["id"], r["status"], r["reward"], r["details"].get("line")) for r in results] == [
-        ("slow", "timeout", -0.1, None),
+        ("slow", "timeout", -1.5, None),
         (7, "correct", 1.0, None),
         ("line-3", "bad_row", None, 3),
         ("no answer", "bad_row", None, 5),
         ("no completion", "bad_row", None, 6),
         ("line-7", "wrong", -1.0, None),
-        ("empty", "error", -0.5, None),
+        ("empty", "error", -1.5, None),
     ]
     assert results[3]["message"].startswith("line 5:")
     assert (run.returncode, run.stderr.split(" could")[0]) == (1, "3 of 7")

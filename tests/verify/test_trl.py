@@ -5,7 +5,7 @@ from verigrad.trl import RewardFunction
 
 QUESTION = "Nine eggs sell for 2 dollars each. How many dollars?"
 RIGHT, WRONG = (render("Multiply.", f"(defun f () ({operator} 9 2))", "(f)") for operator in "*+")
-FORMAT_BONUS = 6 * 0.125 + 0.5
+FORMAT_BONUS = 6 * 0.02 + 0.05
 
 
 def test_plain_and_conversational_completions_are_paid_alike():
@@ -17,7 +17,7 @@ def test_plain_and_conversational_completions_are_paid_alike():
     with RewardFunction("lisp", workers=1) as reward:
         plain = reward(prompts=[QUESTION] * 2, completions=[RIGHT, WRONG], log_metric=logged.__setitem__, **others)
         conversational = reward(prompts=[one_shot] * 2, completions=chats, **others)
-    assert plain == conversational == [1 + FORMAT_BONUS, -1 + FORMAT_BONUS]
+    assert plain == conversational == pytest.approx([1 + FORMAT_BONUS, -1 + FORMAT_BONUS])
     assert (logged["verigrad_lisp/correct"], logged["verigrad_lisp/fault"]) == (0.5, 0)
 
 
@@ -52,5 +52,5 @@ def test_a_real_trainer_takes_a_step_with_it(tmp_path):
     step = trainer.state.log_history[0]
     right, wrong, error = (step[f"verigrad_lisp/{status}"] for status in ("correct", "wrong", "error"))
     assert min(right, wrong, step["grad_norm"]) > 0
-    expected = right - wrong + FORMAT_BONUS * (right + wrong) - 0.5 * error
+    expected = right - wrong + FORMAT_BONUS * (right + wrong) - 1.5 * error
     assert step["rewards/verigrad_lisp/mean"] == pytest.approx(expected)

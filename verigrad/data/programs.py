@@ -4,27 +4,23 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 
+from verigrad.data.worked_answers import ARITHMETIC_ONLY, CALCULATION
+from verigrad.data.worked_answers import formula_of as formula_of
 from verigrad.errors import UserError
 from verigrad.languages.programs.formula import (
-    MAX_READING,
     Operation,
     Term,
     infix,
     leaves,
     parse_formula,
     parse_term,
-    prefix,
     substitute,
     value_of,
 )
 from verigrad.languages.programs.question import given_numbers, key
 from verigrad.languages.programs.template import render
+from verigrad.languages.programs.writing import QUERIES, STEP_NAMES, code_of
 
-CALCULATION = re.compile(r"<<([^<>=]*)=([^<>]*)>>")
-"""GSM8K marks each step like this: <<48/2=24>>."""
-ARITHMETIC_ONLY = re.compile(r"[\d.+*/() -]{1,200}")
-STEP_NAMES = "ABCDEFGHIJKLMNOPQRS"
-QUERIES = {"prolog": "solve(X).", "lisp": "(solve)"}
 DEFINES_SOLVE = {"prolog": re.compile(r"^[ \t]*solve ?\(", re.M), "lisp": re.compile(r"\(defun solve \(\)", re.I)}
 
 
@@ -37,14 +33,7 @@ def values_of(steps: Sequence[Term]) -> list[Fraction]:
 
 def write_solution(language: str, reasoning: str, steps: Sequence[Term]) -> str:
     """A completion in the template, whose result is the last step's value."""
-    earlier = list(zip(STEP_NAMES, steps[:-1], strict=False))
-    if language == "prolog":
-        code = "solve(X) :- " + ", ".join(f"{name} is {infix(step)}" for name, step in [*earlier, ("X", steps[-1])])
-        return _template(language, reasoning, code + ".")
-    body = prefix(steps[-1])
-    if earlier:
-        body = f"(let* ({' '.join(f'({name.lower()} {prefix(step)})' for name, step in earlier)}) {body})"
-    return _template(language, reasoning, f"(defun solve () {body})")
+    return _template(language, reasoning, code_of(language, steps))
 
 
 def _template(language: str, reasoning: str, code: str) -> str:
@@ -62,19 +51,6 @@ def from_worked_solution(language: str, question: str, working: str, answer: str
     """A program in which each step uses the results of earlier ones. None unless the marked steps give the answer."""
     steps = _steps(question, working)
     return write_solution(language, working, steps) if steps and values_of(steps)[-1] == Fraction(answer) else None
-
-
-def formula_of(question: str, working: str) -> str | None:
-    """The arithmetic of a worked answer, which ends in `#### 18` or just before it, as one expression."""
-    working, _, answer = working.partition("####")
-    terms: dict[Fraction | str, Term] = {}
-    formula = None
-    steps = _steps(question, working)
-    for name, step in zip(STEP_NAMES, steps, strict=False):
-        terms[name] = substitute(step, lambda leaf: terms.get(leaf, leaf))
-        if len(formula := infix(terms[name])) > MAX_READING:
-            return None
-    return formula if steps and answer.strip().replace(",", "") in ("", str(values_of(steps)[-1])) else None
 
 
 def from_formula(language: str, question: str, formula: str, answer: str) -> str | None:

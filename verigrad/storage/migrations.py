@@ -18,11 +18,14 @@ _TLA_1 = _COMMON_1 | {
     "heap_mb": 1024,
 }
 _PROLOG_1 = _COMMON_1 | {
+    "rule": "paper",
     "timeout": 5.0,
     "memory_mb": 512,
     "interpreter": None,
     "tolerance": 1e-6,
     "rewards": {"hardcoded": -1.0, "wrong": -1.0, "error": -0.5, "timeout": -0.1, "no_output": -0.1, "correct": 1.0},
+    "uncomputed_reward": 0.0,
+    "guess_reward": 0.0,
     "tag_reward": 0.125,
     "template_reward": 0.5,
     "query_in_code_reward": -0.5,

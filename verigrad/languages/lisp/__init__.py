@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from verigrad.languages.lisp.plain import tape_of
 from verigrad.languages.lisp.syntax import SYNTAX
 from verigrad.languages.programs import interpreter
 from verigrad.languages.programs.checker import ProgramChecker
@@ -20,11 +21,12 @@ RUNTIME_MB = 384
 
 class LispOptions(ProgramOptions):
     tolerance: float = Field(1e-5, ge=0, lt=1)
-    """The relative error allowed in a result that is not an integer. Lisp's floats have only seven digits."""
+    """The relative error allowed in a result that is not an integer. `float` and `sqrt` give only seven digits."""
 
 
 class LispChecker(ProgramChecker):
     syntax = SYNTAX
+    tape_of = staticmethod(tape_of)
     float_rounding = 3e-7
 
     def run(self, code: str, query: str, timeout: float) -> Outcome:

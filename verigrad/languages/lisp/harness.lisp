@@ -48,6 +48,7 @@
 (defun outcome (mode code query)
   (let* ((start nil)
          (*package* (find-package :cl-user))
+         (*read-default-float-format* 'double-float) ; In single floats, 20 less 19.95 is 0.049999237.
          (sb-ext:*evaluator-mode* (if (string= mode "compile") :compile :interpret))
          (sb-ext:*invoke-debugger-hook*
            (lambda (condition hook)

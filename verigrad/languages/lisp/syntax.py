@@ -1,4 +1,4 @@
-"""As much of Lisp's syntax as the test for hard-coding needs."""
+"""As much of Lisp's syntax as the tests for hard-coding and for computing need."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,12 @@ TOKENS = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 COMMENTS = re.compile(r"""(\\.|"(?:[^"\\\0]|\\.)*+"?)|;[^\n]*+|\#\|(?:[^|\0]|\|(?!\#))*+(?:\|\#)?""")
+SIGNS = re.compile(r"\(\s*+(?:1?[-+]|[*/])\s")
+DECODERS = re.compile(
+    r"""\b(?:char-code|char-int|digit-char-p|parse-integer|read-from-string|sxhash|symbol-name)\b|\(length\s+["#]
+    |(?:['#`]\(|\(list\s)(?:\s*+(?:'?[a-z:][^\s()]*+|\(\))){8}""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def sums(source: str) -> Iterator[Sum]:
@@ -33,4 +39,4 @@ def sums(source: str) -> Iterator[Sum]:
                     yield folded
 
 
-SYNTAX = Syntax(COMMENTS, TOKENS, sums)
+SYNTAX = Syntax(COMMENTS, TOKENS, sums, DECODERS, SIGNS)

@@ -94,7 +94,6 @@ def infix(term: Term, binds: int = 0) -> str:
 
 
 def prefix(term: Term) -> str:
-    """Decimals become ratios, which are exact."""
     if isinstance(term, Operation):
         return f"({term.symbol} {prefix(term.left)} {prefix(term.right)})"
-    return str(term).lower()
+    return infix(term).lower()

@@ -59,6 +59,10 @@ class Syntax:
     """Matches an unsigned number, as the group `decimal`, or as `base` and `digits`."""
     sums: Callable[[str], Iterable[Sum]]
     """The arithmetic that a source does on plain numbers."""
+    decoders: re.Pattern[str]
+    """Matches what makes a number out of text, or a row of things that is there to be counted."""
+    signs: re.Pattern[str]
+    """Matches an arithmetic operation."""
 
     def without_comments(self, source: str) -> str:
         """Blanks them out, so that positions stay."""

@@ -10,6 +10,7 @@ from verigrad.errors import UserError
 NUMBER = re.compile(
     r"[+-]?(?:\d{1,4000}[/r][1-9]\d{0,3999}|(?:\d{1,4000}(?:\.\d{0,400})?|\.\d{1,400})(?:e[+-]?\d{1,3})?)"
 )
+MOST_DECIMALS = 12
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:[, _\u00a0\u202f]\d{3})+(?:\.\d*)?")
 
 
@@ -27,6 +28,27 @@ def parse_answer(answer: object) -> Fraction:
     if (number := parse_number(text)) is None:
         raise UserError(f"The answer {str(answer)[:60]!r} is not a number. Write it like 18, -0.5, 3/4 or 2,125.")
     return number
+
+
+def last_place(answer: Fraction) -> Fraction | None:
+    """The unit of the answer's last decimal. None for a whole number, and for a ratio such as 1/3."""
+    units = (Fraction(1, 10**decimals) for decimals in range(1, MOST_DECIMALS + 1))
+    return None if answer.denominator == 1 else next((unit for unit in units if answer % unit == 0), None)
+
+
+def rounds_to(value: Fraction, answer: Fraction, *, asked: bool = False) -> bool:
+    """Whether the answer is the value, rounded for print. `asked` says that the question calls for rounding.
+
+    Otherwise a short answer counts as exact, unless the value has no end: 3.3 is 10/3, but 3.34 is not 3.3.
+    """
+    unit = last_place(answer)
+    if unit is None or abs(value - answer) > unit / 2:
+        return False
+    digits = abs(answer) / unit
+    if asked or (digits >= 100 and unit <= Fraction(1, 100)):
+        return True
+    is_endless = abs(value - round(value / unit, 3) * unit) > abs(value) / 10**9
+    return is_endless and digits >= 10 and digits % 5 != 0
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from verigrad.languages.programs import interpreter
 from verigrad.languages.programs.checker import Finding, ProgramChecker, refuse, without_value
 from verigrad.languages.programs.interpreter import Outcome
 from verigrad.languages.programs.template import Parts
+from verigrad.languages.prolog.plain import tape_of
 from verigrad.languages.prolog.queries import HiddenQuery, hidden_queries, same_term
 from verigrad.languages.prolog.syntax import SYNTAX
 from verigrad.records import Task
@@ -16,6 +17,7 @@ DEFINES_HOLDS = re.compile(r"(?:^|\.\s)\s*holds\(", re.MULTILINE)
 
 class PrologChecker(ProgramChecker):
     syntax = SYNTAX
+    tape_of = staticmethod(tape_of)
     float_rounding = 1e-12
 
     def run(self, code: str, query: str, timeout: float) -> Outcome:
@@ -36,7 +38,7 @@ class PrologChecker(ProgramChecker):
             unknown = re.search(r"Unknown procedure: \w+/\d+", outcome.text)
             return Finding("error", f"Hidden query {number} raised an error. {unknown[0] if unknown else ''}")
         if outcome.kind not in ("value", "true", "false"):
-            status, message, _ = without_value(outcome)
+            status, message, *_ = without_value(outcome)
             return Finding(status, message if outcome.kind == "load_error" else f"Hidden query {number}: {message}")
         if self._accepts(task, hidden, outcome.text if outcome.kind == "value" else outcome.kind):
             return None

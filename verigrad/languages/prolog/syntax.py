@@ -1,4 +1,4 @@
-"""As much of Prolog's syntax as the test for hard-coding needs."""
+"""As much of Prolog's syntax as the tests for hard-coding and for computing need."""
 
 import re
 from collections.abc import Iterator
@@ -17,6 +17,13 @@ TOKENS = re.compile(
 COMMENTS = re.compile(
     r"""(0'\\?.|'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\0]|\\.)*+"?)|%[^\n]*+|/\*(?:[^*\0]|\*(?!/))*+(?:\*/)?"""
 )
+DECODERS = re.compile(
+    r"""\b0'|`|\b(?:(?:atom|string|number|char)_(?:length|number|codes?|chars|string|type|to_term)|term_to_atom
+    |term_string|term_hash|sub_atom|sub_string|code_type|read_term_from_atom|name(?=\([^,()]*+,\s*\[))\b
+    |\[(?:\s*+(?:[a-z_]\w*+|\[\])\s*+,){7}|\b(?:[a-z]\w*+\(){8}|\b(?:[a-z]\w*+(?:\([a-z]\w*+\))?\.\s++){8}""",
+    re.VERBOSE,
+)
+SIGNS = re.compile(r"(?<![:?])[-+*/]")
 ARITHMETIC = re.compile(r"(?<![\w.])[\d(][\d.+\-*/() ]{2,200}")
 BINDING = {"(": 0, ")": 1, "+": 1, "-": 1, "*": 2, "/": 2}
 
@@ -45,4 +52,4 @@ def _fold(tokens: list[str]) -> Iterator[Sum]:
             signs.pop()
 
 
-SYNTAX = Syntax(COMMENTS, TOKENS, sums)
+SYNTAX = Syntax(COMMENTS, TOKENS, sums, DECODERS, SIGNS)

@@ -1,0 +1,4 @@
+# prolog-paper in Common Lisp, with SBCL as the reward. It needs the same hardware.
+extends: prolog-paper
+language:
+  name: lisp
