@@ -108,7 +108,7 @@ def evaluate(
     tasks, overlap = unseen_tasks(load_tasks(chosen, language, "test"), chosen, subject.recipe, language)
     shown = _examples(examples or data.get("sft") or data.get("train"), chosen, language, tasks) if plan.shots else ()
     shown = evaluation.pick_examples(shown, plan.shots)
-    setup = {
+    setup: dict[str, Any] = {
         "language": language.name,
         "language_options": language.options.model_dump(mode="json"),
         "checker": language.prepare(),

@@ -99,10 +99,8 @@ def _load_built_in(source: TaskSource, built_in: BuiltIn, language: Language, pu
     stem = f"{source.source}-{'train' if split.start else name}"
     if built_in.adapter:
         return Loaded(_adapted(path, language, stem, built_in.adapter, name), built_in.benchmark, folder)
-    tasks: Sequence[Task] = _table([path], language, built_in.columns, stem, built_in.required, answers)
-    if split.start or split.stop:
-        tasks = tasks[split.start : split.stop]
-    return Loaded(tasks, built_in.benchmark, folder)
+    table = _table([path], language, built_in.columns, stem, built_in.required, answers)
+    return Loaded(table[split.start : split.stop] if split.start or split.stop else table, built_in.benchmark, folder)
 
 
 def _adapted(path: Path, language: Language, stem: str, adapter: str, split: str) -> list[Task]:
