@@ -13,15 +13,20 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 import uuid
-from contextlib import ExitStack, contextmanager
+from collections import Counter
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 import boto3
 import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+
+from tests.data.servers import serving
 
 WEED = shutil.which(
     "weed", path=os.pathsep.join([str(Path(__file__).parents[1] / ".venv/tools/bin"), *os.get_exec_path()])
@@ -166,3 +171,38 @@ class S3Server:
                 if time.monotonic() > deadline:
                     raise RuntimeError(f"SeaweedFS did not start; its logs are in {self.folder}") from error
                 time.sleep(0.05)
+
+
+class Gateway:
+    """Stands before an S3Server, and refuses what `refusal(kind, request)` gives a status and an error code for.
+
+    A request's kind is `part` for a part of an upload, and otherwise its method.
+    """
+
+    def __init__(self, server):
+        self._port = server.port
+        self._counting = threading.Lock()
+        self.refusal = lambda kind, request: None
+        self.seen, self.refused = Counter(), Counter()
+
+    @contextmanager
+    def open(self):
+        """Yields the variables that send clients here."""
+        with serving(self._answer) as url:
+            yield {"AWS_ENDPOINT_URL": url, "AWS_ENDPOINT_URL_S3": url}
+
+    def fail_one_part_in(self, count, status=500, code="InternalError"):
+        self.refusal = lambda kind, _: (status, code) if kind == "part" and self.seen[kind] % count == 0 else None
+
+    def _answer(self, request):
+        kind = "part" if "partNumber=" in request.path else request.command
+        with self._counting:
+            self.seen[kind] += 1
+            if refusal := self.refusal(kind, request):
+                self.refused[kind] += 1
+                return refusal[0], f"<Error><Code>{refusal[1]}</Code><Message>Refused.</Message></Error>".encode()
+        with closing(HTTPConnection("127.0.0.1", self._port)) as server:
+            server.request(request.command, request.path, request.body, dict(request.headers))
+            reply = server.getresponse()
+            kept = {name: value for name, value in reply.getheaders() if name != "Transfer-Encoding"}
+            return reply.status, reply.read(), kept

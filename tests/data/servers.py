@@ -11,20 +11,22 @@ def serving(answer):
     """`answer(request)` gives a status, a body (bytes or JSON) and optionally headers. Yields the server's URL."""
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"  # for `Expect: 100-continue`
+
         def respond(self):
-            sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            self.json = json.loads(sent) if sent else None
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.json = json.loads(self.body) if "json" in self.headers.get("Content-Type", "") else None
             status, body, *headers = answer(self)
             body = body if isinstance(body, bytes) else json.dumps(body).encode()
             with suppress(ConnectionError):
                 self.send_response(status)
-                for name, value in {"Content-Length": len(body), **dict(*headers)}.items():
+                for name, value in {"Content-Length": len(body), "Connection": "close", **dict(*headers)}.items():
                     self.send_header(name, str(value))
                 self.end_headers()
                 if self.command != "HEAD":
                     self.wfile.write(body)
 
-        do_GET = do_HEAD = do_POST = respond
+        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = respond
 
         def log_message(self, *_):
             pass

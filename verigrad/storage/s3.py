@@ -1,11 +1,17 @@
-"""A store on S3, or on any compatible server named by AWS_ENDPOINT_URL."""
+"""A store on S3, or on any compatible server named by AWS_ENDPOINT_URL.
+
+botocore retries each request, so one failed part does not restart its file. What outlasts that is an outage, and the
+store waits it out.
+"""
 
 import io
 import logging
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import boto3
 import botocore.session
@@ -23,10 +29,15 @@ T = TypeVar("T")
 
 FIRST_CONTACT_S = 10.0
 """A server that has never answered is more likely misspelt than down, so it gets less patience."""
+ATTEMPTS = 5
+_AMAZON = (".amazonaws.com", ".amazonaws.com.cn", ".api.aws")
 _WHOLE = TransferConfig(multipart_threshold=5 * 2**30, multipart_chunksize=2**30)  # S3 copies up to 5 GiB at once.
 _API_MODELS = create_loader()  # Shared, since each session would otherwise parse them again.
 _TRANSIENT = (boto.ConnectionError, boto.HTTPClientError, boto.IncompleteReadError, HTTPError, boto.ClientError)
-_TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "BadDigest", "IncompleteBody", "NoSuchUpload"}
+_TRANSIENT_CODES = {
+    *("RequestTimeout", "SlowDown", "BadDigest", "IncompleteBody", "NoSuchUpload"),
+    *("OperationAborted", "ConditionalRequestConflict"),  # 409: another request for the key is under way
+}
 _CREDENTIALS_FIX = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give the machine an IAM role."
 
 
@@ -37,13 +48,20 @@ class S3Store(Store):
         self.url = f"s3://{self.bucket}/{self.prefix}".removesuffix("/")
         self.patience = patience
         self._answered = False
-        config = Config(connect_timeout=5, read_timeout=60 if patience else 5, retries={"total_max_attempts": 1})
+        retries = {"mode": "standard", "total_max_attempts": ATTEMPTS}
+        config = Config(connect_timeout=5, read_timeout=60 if patience else 5, retries=retries)
         try:
             session = botocore.session.get_session()
             session.register_component("data_loader", _API_MODELS)
             self._client = boto3.Session(botocore_session=session).client("s3", config=config)
         except (boto.BotoCoreError, ValueError) as error:
             raise UserError(f"Cannot open {self.url}: {error}. Check the AWS_* variables and ~/.aws.") from error
+        client = self._client.meta
+        client.events.register_first("needs-retry.s3", _unless_silent)
+        is_amazon = (urlsplit(client.endpoint_url).hostname or "").endswith(_AMAZON)
+        if not is_amazon and "AWS_REQUEST_CHECKSUM_CALCULATION" not in os.environ:
+            # Google's and other servers refuse Amazon's CRC headers. Without them, the signature covers the content.
+            client.config.request_checksum_calculation = "when_required"
 
     def read(self, key: str) -> bytes:
         return self._retried(lambda: self._client.get_object(**self._at(key))["Body"].read(), key)
@@ -132,6 +150,14 @@ class S3Store(Store):
             ) from error
         if status == 404:
             raise FileNotFoundError(f"{self.url}/{key}") from error
-        if status == 403 or code in ("ExpiredToken", "InvalidToken"):
+        if code in ("ExpiredToken", "InvalidToken") or (status == 403 and not self._answered):
             raise UserError(f"Access to {self.url} was refused ({code}). {_CREDENTIALS_FIX}") from error
-        raise UserError(f"{self.url} refused a request for {key!r}: {error}") from error
+        hint = " The same keys worked before: check what they are allowed to do." if code == "AccessDenied" else ""
+        raise UserError(f"{self.url} refused a request for {key!r}: {error}{hint}") from error
+
+
+def _unless_silent(caught_exception: Exception | None, operation: Any, **_: object) -> None:
+    """A server that is down counts against the store's patience at once, not after several time-outs."""
+    silences = (boto.EndpointConnectionError, boto.ConnectTimeoutError, boto.ReadTimeoutError)
+    if isinstance(caught_exception, silences) and operation.name != "UploadPart":
+        raise caught_exception
