@@ -1,5 +1,5 @@
 # A spot cluster on AWS, for `ray up ray_config.yaml` from the project's root. Training settings live in recipes.
-# It needs the roles and the security group of cluster/aws-roles.yaml: see docs/clusters.md.
+# It needs the roles and the security group of cluster/aws-roles.yaml, and spot quotas: see docs/clusters.md.
 cluster_name: verigrad
 max_workers: 8
 idle_timeout_minutes: 5
@@ -29,10 +29,10 @@ available_node_types:
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 300, VolumeType: gp3, Encrypted: true}
   gpu-spot:
-    min_workers: 0
+    priority: 1
     max_workers: 4
     resources: {CPU: 16, GPU: 1}
-    node_config:
+    node_config: &spot
       InstanceType: g6e.4xlarge # One L40S of 48 GB.
       InstanceMarketOptions: {MarketType: spot}
       IamInstanceProfile: {Name: verigrad-worker}
@@ -40,36 +40,36 @@ available_node_types:
       SecurityGroupIds: *groups
       MetadataOptions: *metadata
       BlockDeviceMappings: *disk
+  # Where the cloud has no machine of one type, the autoscaler turns to another, but only if their resources are equal.
+  gpu-spot-larger:
+    max_workers: 4
+    resources: {CPU: 16, GPU: 1}
+    node_config: {<<: *spot, InstanceType: g6e.8xlarge}
   cpu-spot:
-    min_workers: 0
+    priority: 1
     max_workers: 4
     resources: {CPU: 16}
-    node_config:
-      InstanceType: m7i.4xlarge
-      InstanceMarketOptions: {MarketType: spot}
-      IamInstanceProfile: {Name: verigrad-worker}
-      ImageId: *image
-      SecurityGroupIds: *groups
-      MetadataOptions: *metadata
-      BlockDeviceMappings: *disk
+    node_config: {<<: *spot, InstanceType: m7i.4xlarge}
+  cpu-spot-older:
+    max_workers: 4
+    resources: {CPU: 16}
+    node_config: {<<: *spot, InstanceType: m6i.4xlarge}
 
 file_mounts:
   ~/verigrad: .
+  # For a gated or private model, and for the hub's higher rate limit. `hf auth login` writes this file.
+  # ~/.cache/huggingface/token: ~/.cache/huggingface/token
 rsync_exclude: ["**/.git", "**/.git/**"]
 rsync_filter: [.gitignore]
 
 setup_commands:
-  - sudo apt-get -o DPkg::Lock::Timeout=600 update
-  - sudo apt-get -o DPkg::Lock::Timeout=600 install -y python3-venv python3-dev
-  - cd ~/verigrad && scripts/install-checkers.sh
-  - python3 -m venv ~/venv
+  - ~/verigrad/scripts/install-node.sh ~/venv
   - grep -qF '/venv/bin' ~/.bashrc || echo 'export PATH="$HOME/venv/bin:$PATH"' >> ~/.bashrc
-  - cd ~/verigrad && ~/venv/bin/pip install ".[gpu]"
   - ~/venv/bin/python -m verigrad.languages.tla.jar
 head_setup_commands: []
 worker_setup_commands: []
 
-# VERIGRAD_AUTOSCALER_GPUS is the most GPUs that the node types above can give. Runs are placed for that number.
+# VERIGRAD_AUTOSCALER_GPUS is the number of GPUs that runs are placed for. Each GPU node type above can give them all.
 # RAY_JOB_STOP_WAIT_TIME_S is how long `ray job stop` leaves a job for its checkpoint.
 head_start_ray_commands:
   - >-

@@ -5,15 +5,9 @@ FROM nvidia/cuda:13.0.1-devel-ubuntu24.04
 ENV DEBIAN_FRONTEND=noninteractive PATH=/opt/venv/bin:$PATH RAY_USAGE_STATS_ENABLED=0 VLLM_NO_USAGE_STATS=1
 WORKDIR /opt/verigrad
 
-# KubeRay's health probes use wget.
-COPY scripts/install-checkers.sh scripts/
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates python3-dev python3-venv wget \
-    && scripts/install-checkers.sh \
-    && rm -rf /var/lib/apt/lists/*
-
 COPY . .
-RUN python3 -m venv /opt/venv && pip install --no-cache-dir ".[gpu]"
+# KubeRay's health probes use wget.
+RUN scripts/apt-install.sh wget && scripts/install-node.sh /opt/venv && rm -rf /var/lib/apt/lists/*
 
 RUN useradd --create-home --uid 1001 verigrad
 USER 1001

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs SWI-Prolog and SBCL where they are missing. It never fails, since TLA+ needs neither.
+# Installs SWI-Prolog and SBCL where they are missing. It exits with 1 if one is still missing then.
 # Usage: scripts/install-checkers.sh [PYTHON_ENVIRONMENT, by default .venv]
 set -u
 environment=${1:-$(dirname "$0")/../.venv}
@@ -18,14 +18,12 @@ done_if_complete() { [ -n "$(missing swipl)" ] || exit 0; }
 done_if_complete
 if [ "$(uname -s)" != Linux ]; then
     echo "Verigrad's checkers need Linux, for their sandbox. Run Verigrad in a Linux container or virtual machine." >&2
-    exit 0
+    exit 1
 fi
 
 if has apt-get && { [ "$(id -u)" = 0 ] || sudo -n true 2>/dev/null; }; then
-    as_root=$([ "$(id -u)" = 0 ] || echo "sudo -n")
-    $as_root apt-get update -qq
     # shellcheck disable=SC2046
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(missing swi-prolog-nox)
+    "${0%/*}/apt-install.sh" $(missing swi-prolog-nox)
     done_if_complete
 fi
 
@@ -42,3 +40,4 @@ Could not install: $(missing swipl). TLA+ works without them. For Prolog and Lis
     sudo apt-get install $(missing swi-prolog-nox)
     conda create -p $prefix -c conda-forge $(missing swi-prolog)
 END
+exit 1

@@ -16,7 +16,7 @@ install() { .venv/bin/python -m pip install --quiet "$@"; }
 echo "Installing Python packages for the $device. This takes a few minutes, once."
 install --upgrade pip
 if [ "$device" = gpu ]; then
-    install --editable ".[gpu,dev]"
+    install --constraint requirements/nodes.txt --editable ".[gpu,dev]"
 else
     # First and alone, so that pip settles on this build before other packages ask for any torch.
     install --constraint requirements/constraints.txt torch
@@ -25,5 +25,5 @@ else
 fi
 
 .venv/bin/python -m verigrad.languages.tla.jar
-scripts/install-checkers.sh
+scripts/install-checkers.sh || true # It has said what is missing, and TLA+ needs none of it.
 scripts/install-test-tools.sh

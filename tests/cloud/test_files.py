@@ -8,6 +8,9 @@ import jsonschema
 import pytest
 import ray
 import yaml
+from ray.autoscaler.v2.instance_manager.config import NodeTypeConfig
+from ray.autoscaler.v2.scheduler import ResourceDemandScheduler, SchedulingRequest
+from ray.autoscaler.v2.utils import ResourceRequestUtil
 
 from cluster.spot import CLOUDS, LABEL
 
@@ -49,6 +52,30 @@ def test_the_launcher_has_a_closed_on_demand_head_and_watched_spot_workers_with_
     assert f"--labels={LABEL}=" in worker and "VERIGRAD_SPOT=aws" in worker
 
 
+@pytest.mark.parametrize(
+    ("needs", "first", "second"), [("GPU", "gpu-spot", "gpu-spot-larger"), ("CPU", "cpu-spot", "cpu-spot-older")]
+)
+def test_rays_autoscaler_turns_to_another_instance_type_when_one_has_run_out(needs, first, second):
+    node_types = {
+        name: NodeTypeConfig(
+            name, 0, each["max_workers"], priority=each.get("priority", 0), resources=each["resources"]
+        )
+        for name, each in LAUNCHER["available_node_types"].items()
+        if name != LAUNCHER["head_node_type"]
+    }
+
+    def launched(availabilities):
+        request = SchedulingRequest(
+            disable_launch_config_check=True,
+            node_type_configs=node_types,
+            resource_requests=ResourceRequestUtil.group_by_count([ResourceRequestUtil.make({needs: 1})]),
+            recoverable_resource_availabilities=availabilities,
+        )
+        return [launch.instance_type for launch in ResourceDemandScheduler().schedule(request).to_launch]
+
+    assert (launched({}), launched({first: 0.0})) == ([first], [second])
+
+
 def test_the_nodes_admit_only_each_other_and_ssh_from_a_range_that_the_user_names():
     groups = [each["node_config"]["SecurityGroupIds"] for each in LAUNCHER["available_node_types"].values()]
     assert len({group for [group] in groups}) == 1  # a node type without one would get Ray's own
@@ -71,14 +98,25 @@ def test_the_rayjob_uses_kuberays_field_names_and_this_ray():
 
 
 def test_each_head_is_told_how_many_gpus_its_autoscaler_can_add():
-    node_types = LAUNCHER["available_node_types"].values()
-    gpus = sum(each["resources"].get("GPU", 0) * each.get("max_workers", 0) for each in node_types)
+    pools = [each for each in LAUNCHER["available_node_types"].values() if "GPU" in each["resources"]]
+    [gpus] = {each["resources"]["GPU"] * each["max_workers"] for each in pools}
     assert f"VERIGRAD_AUTOSCALER_GPUS={gpus} " in LAUNCHER["head_start_ray_commands"][0]
     gpus = sum(
         int(container(group)["resources"]["limits"].get("nvidia.com/gpu", 0)) * group["maxReplicas"]
         for group in CLUSTER["workerGroupSpecs"]
     )
     assert {"name": "VERIGRAD_AUTOSCALER_GPUS", "value": str(gpus)} in container(CLUSTER["headGroupSpec"])["env"]
+
+
+def test_the_rayjob_keeps_its_head_and_gives_every_pod_a_disk_and_the_hubs_token():
+    head = CLUSTER["headGroupSpec"]
+    assert head["template"]["metadata"]["annotations"] == {"karpenter.sh/do-not-disrupt": "true"}
+    assert (RAYJOB["spec"]["submissionMode"], CLUSTER["autoscalerOptions"]) == ("SidecarMode", {"version": "v2"})
+    assert "submitterPodTemplate" not in RAYJOB["spec"]  # KubeRay refuses that in this mode
+    for group in (head, *CLUSTER["workerGroupSpecs"]):
+        assert "restartPolicy" not in group["template"]["spec"]  # and this
+        assert int(container(group)["resources"]["requests"]["ephemeral-storage"].removesuffix("Gi")) >= 50
+        assert "verigrad-hub" in {source["secretRef"]["name"] for source in container(group)["envFrom"]}
 
 
 def closed(schema):
@@ -104,5 +142,6 @@ def test_the_rayjob_fits_kuberays_whole_definition():
 def test_node_set_up_names_scripts_and_modules_that_exist(name):
     text = (ROOT / name).read_text()
     scripts, modules = re.findall(r"scripts/[\w-]+\.sh", text), re.findall(r"-m (verigrad[\w.]+)", text)
-    assert scripts and all(os.access(ROOT / script, os.X_OK) for script in scripts)
+    assert "scripts/install-node.sh" in scripts and "pip install" not in text
+    assert all(os.access(ROOT / script, os.X_OK) for script in scripts)
     assert modules and all(map(find_spec, modules))

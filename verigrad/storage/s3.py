@@ -13,12 +13,11 @@ from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-import boto3
 import botocore.session
-from boto3.s3.transfer import TransferConfig
 from botocore import exceptions as boto
 from botocore.config import Config
 from botocore.loaders import create_loader
+from s3transfer.manager import TransferConfig, TransferManager
 from urllib3.exceptions import HTTPError
 
 from verigrad.errors import UserError
@@ -53,7 +52,7 @@ class S3Store(Store):
         try:
             session = botocore.session.get_session()
             session.register_component("data_loader", _API_MODELS)
-            self._client = boto3.Session(botocore_session=session).client("s3", config=config)
+            self._client = session.create_client("s3", config=config)
         except (boto.BotoCoreError, ValueError) as error:
             raise UserError(f"Cannot open {self.url}: {error}. Check the AWS_* variables and ~/.aws.") from error
         client = self._client.meta
@@ -67,10 +66,18 @@ class S3Store(Store):
         return self._retried(lambda: self._client.get_object(**self._at(key))["Body"].read(), key)
 
     def write(self, key: str, data: bytes) -> None:
-        self._retried(lambda: self._client.upload_fileobj(io.BytesIO(data), **self._at(key)), key)
+        def upload() -> None:
+            with TransferManager(self._client) as transfers:
+                transfers.upload(io.BytesIO(data), self.bucket, self.prefix + key).result()
+
+        self._retried(upload, key)
 
     def move(self, source: str, target: str) -> None:
-        self._retried(lambda: self._client.copy(self._at(source), **self._at(target), Config=_WHOLE), source)
+        def copy() -> None:
+            with TransferManager(self._client, _WHOLE) as transfers:
+                transfers.copy(self._at(source), self.bucket, self.prefix + target).result()
+
+        self._retried(copy, source)
         self.delete([source])
 
     def delete(self, keys: list[str]) -> None:
