@@ -17,17 +17,16 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-import platformdirs
-
 from jobs import machine
 from jobs.console import require_training_packages
+from verigrad.cache import CACHE_FIX, cache_path
 from verigrad.errors import UserError
 from verigrad.languages.base import Language
 from verigrad.languages.programs.template import render
 from verigrad.model_settings import ModelSettings
 from verigrad.models import local_folder, model_folder, read_config, require_trainable
 from verigrad.records import Task
-from verigrad.sandbox import SandboxedFunction, require_isolation
+from verigrad.sandbox import SandboxedFunction, require_fork_gate, require_isolation
 from verigrad.storage.store import open_store
 
 GIB = 2**30
@@ -90,7 +89,7 @@ def run_checks(node: str, checks: dict[str, Callable[[], str]]) -> list[Finding]
     return findings
 
 
-def sandbox() -> str:
+def sandbox(runs_programs: bool) -> str:
     require_isolation()
     with (
         tempfile.NamedTemporaryFile() as file,
@@ -99,6 +98,8 @@ def sandbox() -> str:
     ):
         if allowed := run(file.name, listener.getsockname()[1], timeout=30):
             raise UserError(f"Code in the sandbox could {' and '.join(allowed)}. Run no model's code on this kernel.")
+    if runs_programs:
+        require_fork_gate()
     return "It refused a file outside it and a connection."
 
 
@@ -119,7 +120,7 @@ def checker(language: Language) -> str:
         if language.name not in RIGHT_AND_WRONG:
             return f"It starts. {tools}".strip()
         task, right, wrong = RIGHT_AND_WRONG[language.name]
-        if not (verdict := started.check(task, right)).passed or started.check(task, wrong).passed:
+        if not language.accepts(verdict := started.check(task, right)) or language.accepts(started.check(task, wrong)):
             raise UserError(
                 f"It misjudges a simple program ({verdict.status}: {verdict.message}) with {tools}. "
                 "Check the language's options, or install its checker again: `make setup`."
@@ -200,7 +201,7 @@ def memory() -> str:
 
 
 def cache() -> str:
-    return storage(str(platformdirs.user_cache_path("verigrad")), "Set XDG_CACHE_HOME to another folder.")
+    return storage(str(cache_path()), CACHE_FIX)
 
 
 def storage(url: str, fix: str = "Name another folder.") -> str:

@@ -68,10 +68,11 @@ def _checks(settings: "Settings | None", storage: str | None) -> tuple[Checks, C
     from jobs import diagnosis
     from jobs.recipe import language_of
     from verigrad.languages import BUILT_IN, load_language
+    from verigrad.languages.programs.language import ProgramLanguage
 
-    languages = [language_of(settings)] if settings else map(load_language, BUILT_IN)
+    languages = [language_of(settings)] if settings else list(map(load_language, BUILT_IN))
     checks: Checks = {
-        "sandbox": diagnosis.sandbox,
+        "sandbox": partial(diagnosis.sandbox, any(isinstance(each, ProgramLanguage) for each in languages)),
         **{language.name: partial(diagnosis.checker, language) for language in languages},
         "engine": partial(diagnosis.engine, required=settings is not None),
         "gpus": diagnosis.gpus,

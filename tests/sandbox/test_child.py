@@ -136,3 +136,19 @@ def test_abandoned_scratch_folders_are_swept_and_used_ones_kept(tmp_path, monkey
         with PythonChild(EVALUATOR) as second:
             assert set(tmp_path.iterdir()) == {first.scratch, second.scratch}
     assert not list(tmp_path.iterdir())
+
+
+def test_many_small_files_cannot_fill_the_disk():
+    write = "[open(f'{n}', 'wb').write(bytes(2**20)) for n in range(%d)] and __import__('time').sleep(%d)"
+    with closing(SandboxedFunction(eval, Policy(file_mb=1))) as run:
+        assert run(write % (15, 1), timeout=60) is None
+        with pytest.raises(TooMuchOutput):
+            run(write % (17, 60), timeout=120)
+        assert run("__import__('os').listdir()", timeout=60) == []
+
+
+def test_after_close_the_next_call_gets_a_fresh_process():
+    with closing(SandboxedFunction(eval)) as run:
+        run("setattr(__import__('math'), 'pi', 3)", timeout=60)
+        run.close()
+        assert run("__import__('math').pi", timeout=60) > 3

@@ -1,3 +1,5 @@
+import ctypes
+import errno
 import json
 import os
 import shutil
@@ -7,6 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from landlock import landlock_abi_version
 
 from tests.sandbox.attempts import ATTEMPTS, SECRET
 from verigrad.errors import UserError
@@ -64,6 +67,45 @@ def test_a_kernel_without_landlock_is_refused(monkeypatch):
     monkeypatch.setattr(confinement, "landlock_abi_version", missing)
     with pytest.raises(UserError, match="needs Landlock"):
         load_language("lisp").start_checker()
+
+
+def under_filter(rule, *arguments):
+    """A `verigrad` command, on a machine whose first process has loaded a seccomp filter."""
+    script = f"""
+import errno, platform, pyseccomp as seccomp
+rules = seccomp.SyscallFilter(seccomp.ALLOW)
+rules.add_rule({rule})
+rules.load()
+platform.release = lambda: "6.1.123+"
+from jobs.cli import main
+main()"""
+    environment = {name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"}
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, env=environment)
+    assert "Traceback" not in done.stdout + done.stderr
+    return done
+
+
+def test_a_kernel_without_landlock_is_refused_whatever_its_name():
+    done = under_filter("seccomp.ERRNO(errno.ENOSYS), 'landlock_create_ruleset'", "verify", ROOT / "examples/Mutex.tla")
+    assert done.returncode == 2 and "needs Landlock" in done.stderr
+
+
+def test_an_error_that_another_call_left_is_not_taken_for_landlocks():
+    landlock_abi_version.cache_clear()
+    ctypes.set_errno(errno.ENOENT)
+    confinement.require_isolation()
+
+
+def test_where_a_seccomp_listener_is_held_the_way_out_is_named():
+    held = "seccomp.NOTIFY, 'swapon'"
+    doctor = under_filter(
+        held, "doctor", "--json", *(f"--only={name}" for name in ("sandbox", "tla", "prolog", "lisp"))
+    )
+    found = {row["check"]: row for row in map(json.loads, doctor.stdout.splitlines())}
+    assert found.pop("tla")["status"] == "ok" and len(found) == 3
+    assert all(row["status"] == "fault" and "already holds" in row["message"] for row in found.values())
+    verify = under_filter(held, "verify", ROOT / "examples/prolog_completions.jsonl", "--language=prolog")
+    assert verify.returncode == 2 and "networkingMode=nat" in verify.stderr
 
 
 def test_a_process_with_threads_is_not_half_confined(tmp_path):

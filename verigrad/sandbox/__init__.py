@@ -8,7 +8,7 @@
 
 from verigrad.sandbox.child import ChildDied, LimitExceeded, TimedOut, TooMuchOutput
 from verigrad.sandbox.confinement import Policy, confine, require_isolation
-from verigrad.sandbox.forkserver import ForkServer
+from verigrad.sandbox.forkserver import ForkServer, require_fork_gate
 from verigrad.sandbox.python import FunctionError, PythonChild, SandboxedFunction
 
 __all__ = [
@@ -22,5 +22,6 @@ __all__ = [
     "TimedOut",
     "TooMuchOutput",
     "confine",
+    "require_fork_gate",
     "require_isolation",
 ]

@@ -22,6 +22,8 @@ from verigrad.sandbox.warden import Orders
 
 START_SECONDS = 60.0
 CHUNK = 1 << 16
+SCRATCH_FILES = 16
+SCRATCH_LOOK_SECONDS = 0.25
 WARDEN = "import sys; sys.path[:] = sys.argv[1:]; from verigrad.sandbox.warden import main; main()"
 
 
@@ -34,7 +36,7 @@ class TimedOut(LimitExceeded):
 
 
 class TooMuchOutput(LimitExceeded):
-    """It printed, or replied with, more than it may."""
+    """It printed, wrote or replied with more than it may."""
 
 
 class ChildDied(CheckerFault):
@@ -54,6 +56,8 @@ class Child:
         self.printed = b""
         """The end of what it wrote to standard output and standard error."""
         self._max_reply = max_reply
+        self._max_scratch = SCRATCH_FILES * policy.file_mb * MB
+        self._next_look = 0.0 if policy.writes_scratch else float("inf")
         owned, given = zip(*(socket.socketpair() for _ in range(4)), strict=True)
         self._leash, self._output, self._channel, self._events = owned
         sockets = (given[2].fileno(), given[3].fileno())
@@ -102,6 +106,7 @@ class Child:
                 with suppress(BlockingIOError):
                     unsent = unsent[self._channel.send(unsent, socket.MSG_DONTWAIT) :]
             ready = dict(self._poll.poll(1 if unsent else TICK * 1000))
+            self._limit_scratch()
             if output in ready:
                 max_printed -= self._read_output()
             if channel in ready:
@@ -117,6 +122,19 @@ class Child:
             if budget.spent():
                 raise TimedOut
         return None
+
+    def _limit_scratch(self) -> None:
+        """The kernel limits each file, but not how many there are."""
+        if time.monotonic() < self._next_look:
+            return
+        used = 0
+        for folder, folders, files in os.walk(self.scratch):
+            for name in (*folders, *files):
+                with suppress(OSError):  # It has just been removed.
+                    used += max(os.lstat(f"{folder}/{name}").st_size, 4096)
+                if used > self._max_scratch:
+                    raise TooMuchOutput
+        self._next_look = time.monotonic() + SCRATCH_LOOK_SECONDS
 
     def _read_output(self) -> int:
         chunk = read_waiting(self._output)

@@ -36,7 +36,7 @@ class Policy:
     address_space_mb: int | None = None
     """All mappings. Set it where the model's code can make system calls of its own."""
     file_mb: int = 64
-    """The size of each file that it writes."""
+    """The size of each file that it writes. Its scratch folder may hold 16 times as much."""
     open_files: int = 256
     environment: dict[str, str] = field(default_factory=dict)
     """Variables that it gets. None of the user's own pass."""
@@ -53,8 +53,9 @@ def require_isolation() -> None:
             f"{refusal} needs Linux, and this is {sys.platform}. Run Verigrad in a Linux container or virtual machine."
         )
     try:
+        ctypes.set_errno(0)  # The library would take an error that an earlier call left for its own.
         landlock_abi_version()
-    except (LandlockError, OSError) as error:
+    except (LandlockError, OSError, ValueError) as error:  # ValueError: it cannot parse a kernel name like 6.1.1+
         raise UserError(
             f"{refusal} needs Landlock, and this kernel or container does not offer it. Use Linux 5.13 or newer with "
             "`landlock` in its `lsm=` boot option, and Docker 23 or newer (not gVisor)."

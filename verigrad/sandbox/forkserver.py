@@ -9,13 +9,35 @@ import fcntl
 import os
 import select
 import signal
+import subprocess
+import sys
 import termios
 from contextlib import suppress
 
-from verigrad.errors import CheckerFault
+from verigrad.errors import CheckerFault, UserError
 from verigrad.sandbox.budget import TICK, Budget
-from verigrad.sandbox.child import START_SECONDS, Child, read_waiting
+from verigrad.sandbox.child import START_SECONDS, Child, ChildDied, read_waiting
 from verigrad.sandbox.confinement import MB, Policy
+
+GATE_PROBE = """
+import sys
+sys.path[:] = sys.argv[1:]
+from verigrad.sandbox.syscalls import Gate
+try:
+    Gate.install()
+except OSError:
+    print("refused")
+"""
+
+
+def require_fork_gate() -> None:
+    """Raise UserError, with the fix, unless the kernel lets a warden decide about a server's forks."""
+    if subprocess.run([sys.executable, "-I", "-c", GATE_PROBE, *sys.path], capture_output=True).stdout:
+        raise UserError(
+            "The sandbox for Prolog and Lisp needs a seccomp listener, and the kernel refuses one, as it does where "
+            "another program already holds one. On WSL2, set networkingMode=nat in .wslconfig and run "
+            "`wsl --shutdown`. In a container, use Docker's default runtime. TLA+ needs no listener."
+        )
 
 
 class ForkServer(Child):
@@ -29,7 +51,11 @@ class ForkServer(Child):
         self._poll.register(self._events, select.POLLIN)
         self._event_poll = select.poll()
         self._event_poll.register(self._events, select.POLLIN)
-        self._fork: int | None = self._next_fork()
+        try:
+            self._fork: int | None = self._next_fork()
+        except ChildDied:
+            require_fork_gate()
+            raise
 
     def run(self, request: bytes, timeout: float) -> bytes | None:
         """The reply of a fresh fork, or None if it ended without one. Raises TimedOut or TooMuchOutput."""
