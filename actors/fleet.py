@@ -22,8 +22,9 @@ from actors.common import LearnerLost, Weights, actor_options, keeping_apart, la
 from actors.engines.base import Request
 from actors.rollout import RolloutEngine
 from actors.scheduling import QUIET_SECONDS, start_actor
+from cluster.autoscaler import LaunchFailures
 from cluster.nodes import live_nodes
-from cluster.placement import Plan, grown_plan
+from cluster.placement import Plan, autoscaler_gpus, grown_plan
 from verigrad.errors import UserError
 from verigrad.records import Sample
 from verigrad.settings import Settings
@@ -245,7 +246,10 @@ class RolloutFleet:
     async def _supervise(self) -> None:
         """Keeps as many engines as fit, and gives up when none has had a node for too long."""
         slots, last_placed, announced = 0, time.monotonic(), False
+        launches = LaunchFailures()
         while True:
+            if autoscaler_gpus():
+                await asyncio.to_thread(launches.report)
             nodes = await asyncio.to_thread(live_nodes, self._retired)
             wanted = grown_plan(self._plan, self._settings, nodes).engine.count
             for slot in range(slots, wanted):
@@ -255,7 +259,9 @@ class RolloutFleet:
                 last_placed, announced = time.monotonic(), False
             waited = time.monotonic() - last_placed
             if waited > self._settings.placement.wait_seconds:
-                raise UserError(f"No node had room for an engine ({self._plan.engine}) within placement.wait_seconds.")
+                raise UserError(
+                    f"No node had room for an engine ({self._plan.engine}) within placement.wait_seconds.{launches}"
+                )
             if waited > QUIET_SECONDS and not announced:
                 log.warning("Waiting for a node with room for an engine (%s).", self._plan.engine)
                 announced = True

@@ -8,7 +8,7 @@ counts as a notice too: Ray then marks the node as draining.
 import logging
 import os
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -21,6 +21,7 @@ from verigrad.errors import UserError
 log = logging.getLogger(__name__)
 
 LABEL = "verigrad-spot"
+NAME = "spot-watcher-"
 POLL_S = 2.0
 """GCP gives 30 seconds' notice, and AWS 120."""
 
@@ -66,8 +67,17 @@ class SpotWatcher:
             raise UserError(f"The metadata service at {url} fails: {error}") from None
 
 
+def _nodes_in_use() -> set[str]:
+    job = ray.JobID.from_hex(ray.get_runtime_context().get_job_id())
+    actors = ray._private.state.actors(job_id=job, actor_state_name="ALIVE").values()
+    return {actor["Address"]["NodeID"] for actor in actors if not actor["Name"].startswith(NAME)}
+
+
 class SpotWatchers:
-    """Keeps a watcher on each labelled node, including those that join later, while the block runs."""
+    """While the block runs, keeps a watcher on each labelled node that holds another actor of this job.
+
+    Any actor makes its node count as busy, so a watcher on an idle node would keep the autoscaler from ending it.
+    """
 
     def __init__(self, poll_s: float = POLL_S) -> None:
         self._poll_s = poll_s
@@ -103,21 +113,23 @@ class SpotWatchers:
     def _poll(self) -> None:
         for node in ray._private.state.state.get_draining_nodes().keys() - self._doomed:
             self._doom(node, "is draining")
-        wanted = {node["NodeID"] for node in ray.nodes() if node["Alive"] and LABEL in node["Labels"]} - self._doomed
+        labelled = {node["NodeID"] for node in ray.nodes() if node["Alive"] and LABEL in node["Labels"]}
+        wanted = labelled and (labelled & _nodes_in_use()) - self._doomed
         for node in self._watchers.keys() - wanted:
             self._dismiss(node)
         for node in wanted - self._watchers.keys():
-            self._watchers[node] = (
-                ray.remote(SpotWatcher)
-                .options(
-                    name=f"spot-watcher-{node[:8]}",
-                    num_cpus=0,
-                    max_restarts=-1,
-                    scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
+            with suppress(ray.exceptions.ActorAlreadyExistsError):  # the node's last watcher is not gone yet
+                self._watchers[node] = (
+                    ray.remote(SpotWatcher)
+                    .options(
+                        name=f"{NAME}{node[:8]}",
+                        num_cpus=0,
+                        max_restarts=-1,
+                        scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
+                    )
+                    .remote()
                 )
-                .remote()
-            )
-        for node in wanted - self._questions.keys():
+        for node in self._watchers.keys() - self._questions.keys():
             self._questions[node] = self._watchers[node].noticed.remote()
         if self._questions:
             answered, _ = ray.wait(list(self._questions.values()), num_returns=len(self._questions), timeout=0.5)

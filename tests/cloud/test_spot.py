@@ -3,7 +3,11 @@ from contextlib import closing
 
 import pytest
 import ray
+from ray._raylet import GcsClient
+from ray.autoscaler.v2.sdk import get_cluster_status
+from ray.core.generated.autoscaler_pb2 import AutoscalingState, FailedInstanceRequest
 
+from cluster.autoscaler import LaunchFailures
 from cluster.spot import LABEL, SpotWatcher, SpotWatchers
 from tests.metadata import MetadataServer
 from tests.nodes import start_worker
@@ -43,20 +47,47 @@ def test_nothing_is_asked_unless_the_environment_names_a_known_cloud(cloud, meta
     assert metadata.requests == 0
 
 
-def test_a_labelled_node_that_joins_later_is_watched_and_no_other(ray_cluster, metadata, monkeypatch):
+@ray.remote(num_cpus=0, label_selector={LABEL: "true"})
+class Work:
+    def node(self):
+        return ray.get_runtime_context().get_node_id()
+
+
+def test_a_labelled_node_is_watched_while_it_has_work_and_can_fall_idle(ray_cluster, metadata, monkeypatch):
     def watcher_names():
         return [name for name in ray.util.list_named_actors() if name.startswith("spot-watcher")]
+
+    def idle_nodes():
+        return {node.node_id for node in get_cluster_status(ray_cluster.address).idle_nodes}
 
     monkeypatch.setenv("VERIGRAD_SPOT", "aws")
     with (
         SpotWatchers(poll_s=0.1) as watchers,
         closing(start_worker(ray_cluster, {}, "--num-cpus=0", f"--labels={LABEL}=true")),
     ):
-        until(lambda: metadata.requests > 2)
-        [node] = [node["NodeID"] for node in ray.nodes() if node["Alive"] and LABEL in node["Labels"]]
+        work = Work.remote()
+        node = ray.get(work.node.remote())
+        until(lambda: metadata.requests > 2 and node not in idle_nodes())
         assert (watcher_names(), watchers.doomed_nodes()) == ([f"spot-watcher-{node[:8]}"], set())
+        ray.kill(work)
+        until(lambda: node in idle_nodes())  # as the autoscaler sees it
+
+        work, asked = Work.remote(), metadata.requests
+        until(lambda: metadata.requests > asked)
         ray.kill(ray.get_actor(watcher_names()[0]), no_restart=False)
         metadata.notice = True
         until(watchers.doomed_nodes)
         assert watchers.doomed_nodes() == {node}
         until(lambda: not watcher_names())
+
+
+def test_a_launch_that_the_cloud_refuses_is_reported_once(ray_cluster, caplog):
+    launches = LaunchFailures()
+    launches.report()
+    assert not (caplog.text or str(launches))
+    failure = FailedInstanceRequest(ray_node_type_name="gpu-spot", count=1, reason="launch failed")
+    state = AutoscalingState(autoscaler_state_version=2**40, failed_instance_requests=[failure])
+    GcsClient(ray_cluster.address).report_autoscaling_state(state.SerializeToString())
+    launches.report()
+    launches.report()
+    assert caplog.text.count("could not launch a gpu-spot node") == 1 and "quota" in str(launches)
