@@ -8,14 +8,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
 import psutil
 
+from verigrad.allowance import usable_cpus
+from verigrad.cache import CACHE_FIX, cache_path
 from verigrad.errors import UserError
+from verigrad.proxies import bypass_proxy_on_loopback
 
 LOOPBACK = "127.0.0.1"
 RAY = (sys.executable, "-m", "ray.scripts.scripts")
@@ -62,8 +64,11 @@ def _node_environment(scratch: Path) -> dict[str, str]:
 
 
 def _ensure_token() -> None:
-    if not ({"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ) or (Path.home() / ".ray/auth_token").exists()):
-        subprocess.run([*RAY, "get-auth-token", "--generate"], check=True, capture_output=True)
+    path = Path.home() / ".ray/auth_token"
+    if {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ) or os.access(path, os.R_OK):
+        return
+    if subprocess.run([*RAY, "get-auth-token", "--generate"], capture_output=True).returncode:
+        raise UserError(f"Ray cannot write its token to {path}. Allow that, or set RAY_AUTH_TOKEN to a random secret.")
 
 
 @dataclass
@@ -83,6 +88,7 @@ def start_node(
     arguments: Sequence[str], *, tied: bool, private: bool, ray: Sequence[str] = RAY
 ) -> subprocess.Popen[bytes]:
     _ensure_token()
+    bypass_proxy_on_loopback()
     scratch = Path(tempfile.mkdtemp(prefix="vg-ray-", dir="/tmp"))  # short, since socket paths are limited
     log = scratch / "start.log"
     command = [
@@ -120,13 +126,13 @@ def start_head(*arguments: str, dashboard: bool = False) -> LocalNode:
 
 def _head_arguments(port: int, dashboard_port: int, dashboard: bool) -> list[str]:
     return [
-        *("--head", f"--port={port}", f"--ray-client-server-port={free_port()}"),
+        *("--head", f"--num-cpus={usable_cpus()}", f"--port={port}", f"--ray-client-server-port={free_port()}"),
         *(f"--include-dashboard={dashboard}", f"--dashboard-host={LOOPBACK}", f"--dashboard-port={dashboard_port}"),
     ]
 
 
 def _record_path() -> Path:
-    return platformdirs.user_cache_path("verigrad", ensure_exists=True) / "cluster.json"
+    return cache_path("cluster.json")
 
 
 def _ray_address_path() -> Path:
@@ -143,7 +149,7 @@ def _standing_head() -> tuple[psutil.Process, str] | None:
         keeper = psutil.Process(record["pid"])
         if keeper.cmdline() == record["command"]:  # it holds a folder name that no other process has
             return keeper, record["address"]
-    except (FileNotFoundError, psutil.Error):
+    except (OSError, ValueError, psutil.Error):
         pass
     return None
 
@@ -157,6 +163,11 @@ def up(port: int, dashboard_port: int) -> str:
             socket.create_server((LOOPBACK, wanted)).close()
         except OSError as error:
             raise UserError(f"Port {wanted} is in use. Choose others with --port and --dashboard-port.") from error
+    try:  # first, since a head with no record could not be stopped
+        _record_path().parent.mkdir(parents=True, exist_ok=True)
+        _record_path().write_text("")
+    except OSError as error:
+        raise UserError(f"Cannot write {_record_path()}: {error.strerror}. {CACHE_FIX}") from error
     keeper = start_node(_head_arguments(port, dashboard_port, dashboard=True), tied=False, private=False)
     _record_path().write_text(json.dumps({"pid": keeper.pid, "command": keeper.args, "address": f"{LOOPBACK}:{port}"}))
     # Ray's commands swap 127.0.0.1 in this file for the LAN address, where nothing listens. This spelling they keep.
@@ -172,7 +183,8 @@ def down() -> bool:
         while _standing_head():
             time.sleep(0.05)
         _ray_address_path().unlink(missing_ok=True)
-    _record_path().unlink(missing_ok=True)
+    with suppress(OSError):  # a record whose head is gone does no harm
+        _record_path().unlink()
     return standing is not None
 
 
@@ -184,6 +196,7 @@ def known_address() -> str | None:
 
 def prepare_to_join() -> None:
     """Call it before importing Ray, which reads these variables then."""
+    bypass_proxy_on_loopback()
     if not os.environ.get("RAY_ADDRESS"):
         os.environ.update(LOOPBACK_ENVIRONMENT)
 

@@ -15,6 +15,7 @@ from jobs.commands.report import report
 from jobs.commands.train import train
 from jobs.commands.verify import verify
 from verigrad.errors import UserError
+from verigrad.proxies import bypass_proxy_on_loopback
 
 app = typer.Typer(
     help="Train language models to write formal languages, with real checkers as the reward.",
@@ -35,6 +36,7 @@ app.add_typer(cluster, name="cluster")
 
 
 def main(language: str | None = None) -> None:
+    bypass_proxy_on_loopback()
     try:
         app(obj=language)
     except UserError as error:

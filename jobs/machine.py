@@ -2,15 +2,12 @@
 
 import shutil
 import subprocess
-from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from verigrad.allowance import memory_limit
 from verigrad.errors import UserError
-
-CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
 class Memory(NamedTuple):
@@ -21,10 +18,7 @@ class Memory(NamedTuple):
 def memory() -> Memory:
     """In bytes, and no more than a container's limit."""
     machine = psutil.virtual_memory()
-    total = machine.total
-    for path in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            total = min(total, int(path.read_text()))
+    total = int(min(machine.total, memory_limit()))
     return Memory(total, min(total, machine.available))
 
 

@@ -14,6 +14,7 @@ from typing import IO, Any, Self
 
 from pydantic import ValidationError
 
+from verigrad.allowance import usable_cpus
 from verigrad.data.chats import reply_in
 from verigrad.data.columns import Columns, TaskBuilder
 from verigrad.data.rows import BadRow, Row, read_rows, row_of
@@ -232,4 +233,4 @@ def completion_text(completion: Any) -> str:
 
 def default_workers() -> int:
     """One for each core that this process may use, up to 8, since each TLA+ worker holds a JVM."""
-    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1, 8)
+    return min(usable_cpus(), 8)

@@ -36,8 +36,8 @@ def test_an_install_for_checkers_alone_is_healthy_and_is_told_what_it_lacks():
 def test_each_fault_has_its_fix_and_hides_no_other(verigrad, monkeypatch):
     fake_program("sbcl", "exit 1", monkeypatch)
     fake_program("nvidia-smi", "echo Driver/library version mismatch; exit 18", monkeypatch)
-    Path("limit").write_text(str(2**30))
-    monkeypatch.setattr(machine, "CONTAINER_LIMITS", [Path("limit")])
+    Path("limit").touch()
+    monkeypatch.setattr(machine, "memory_limit", lambda: 2**30)
     only = [f"--only={name}" for name in ("lisp", "prolog", "gpus", "memory", "storage")]
     found = findings(verigrad("doctor", *only, "--storage=limit/runs", "--json", status=1).out)
     expected = {
