@@ -12,6 +12,7 @@ from ray.exceptions import GetTimeoutError, RayError
 from actors.common import avoiding, keeping_apart, last_line
 from actors.scheduling import QUIET_SECONDS
 from cluster.placement import Role
+from verigrad.errors import UserError
 from verigrad.languages.base import Language
 from verigrad.pool import VerifierPool
 from verigrad.pool.worker import CLOSE_SECONDS, SLICE_SECONDS, Item, LocalWorker, Report, WorkerLost
@@ -31,31 +32,43 @@ class Verifier(LocalWorker):
     def __repr__(self) -> str:
         return self._label
 
-    def node_id(self) -> str:
-        return ray.get_runtime_context().get_node_id()
+    def location(self) -> tuple[str, dict[str, str]]:
+        """This node's id and its tools."""
+        tools = {}
+        with suppress(UserError):  # The checker's start reports it.
+            tools = self._language.local_tools()
+        return ray.get_runtime_context().get_node_id(), tools
 
 
 class RemoteWorker:
     """The driver's side of one actor. It is not ready, and so gets no work, until Ray has placed the actor."""
 
     def __init__(
-        self, language: Language, name: str, options: dict[str, Any], retired: set[str], unplaced: Callable[[], None]
+        self,
+        language: Language,
+        name: str,
+        options: dict[str, Any],
+        retired: set[str],
+        unplaced: Callable[[], None],
+        placed: Callable[[str, dict[str, str]], None],
     ) -> None:
         self._retired, self._unplaced, self._asked = retired, unplaced, time.monotonic()
+        self._placed = placed
         self.node_id: str | None = None
         options = options | {"name": name, "max_restarts": 0}
         self._actor = Verifier.options(**options).remote(language, name)  # type: ignore[attr-defined]
-        self._placed = self._actor.node_id.remote()
+        self._location = self._actor.location.remote()
 
     def exchange(self, items: Sequence[Item]) -> Report:
         try:
             if self.node_id is None:
                 try:
-                    self.node_id = ray.get(self._placed, timeout=SLICE_SECONDS)
+                    self.node_id, tools = ray.get(self._location, timeout=SLICE_SECONDS)
                 except GetTimeoutError:
                     if time.monotonic() - self._asked > QUIET_SECONDS:
                         self._unplaced()
                     return Report()
+                self._placed(self.node_id, tools)
             if self.node_id in self._retired:
                 raise WorkerLost("its node is being taken away")
             return ray.get(self._actor.exchange.remote(items), timeout=REPLY_SECONDS)
@@ -82,6 +95,13 @@ class RayVerifierPool(VerifierPool):
         self._remote: dict[int, RemoteWorker] = {}
         self._crowded: dict[int, set[str]] = {}
         """For each worker that was added later, the nodes that had workers then."""
+        self.other_tools: dict[str, str] = {}
+        """The versions of tools on the nodes where they are not the driver's."""
+        own_tools = language.local_tools()
+
+        def placed(node: str, tools: dict[str, str]) -> None:
+            others = tools.items() - own_tools.items()
+            self.other_tools |= {f"{tool} on node {node[:8]}": version for tool, version in others}
 
         def unplaced() -> None:
             if self._ready:
@@ -96,7 +116,8 @@ class RayVerifierPool(VerifierPool):
                 raise WorkerLost("this process is not connected to Ray")
             is_kept_apart = self._crowded[slot] and options.get("num_cpus", 1) < 1
             place = keeping_apart(self._retired, self._crowded[slot]) if is_kept_apart else avoiding(self._retired)
-            worker = RemoteWorker(language, f"{prefix}verifier-{slot}", options | place, self._retired, unplaced)
+            name = f"{prefix}verifier-{slot}"
+            worker = RemoteWorker(language, name, options | place, self._retired, unplaced, placed)
             self._remote[slot] = worker
             return worker
 

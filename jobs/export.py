@@ -15,12 +15,12 @@ from jobs.saved_model import SavedModel
 from learners.weight_files import is_adapter, model_files, read_tensors, whole_weights
 from verigrad.data.files import replacing
 from verigrad.errors import UserError
-from verigrad.model_settings import ModelSettings
-from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS, local_folder, model_folder, read_config
+from verigrad.model_settings import PinnedModel
+from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS, PIN_FILE, local_folder, model_folder, read_config
 
 
 def write_export(
-    saved: SavedModel, weights: Path, base: ModelSettings, out: Path, whole: bool, dtype: str | None, name_files: bool
+    saved: SavedModel, weights: Path, base: PinnedModel, out: Path, whole: bool, dtype: str | None, name_files: bool
 ) -> float:
     """Returns the size of the rounding error in merged weights, as a share of the size of the adapter's update."""
     base_folder = model_folder(base, weights=whole and is_adapter(weights))
@@ -32,6 +32,8 @@ def write_export(
                 rounding = _write_whole(base_folder, weights, draft, dtype)
             else:
                 _write_adapter(base, weights, draft)
+                if saved.base_pin:
+                    (draft / PIN_FILE).write_text(base.pin.model_dump_json())
             transformers.AutoTokenizer.from_pretrained(base_folder).save_pretrained(draft)
         except (ValueError, RuntimeError, SafetensorError) as error:
             raise UserError(
@@ -42,10 +44,10 @@ def write_export(
     return rounding
 
 
-def _write_adapter(base: ModelSettings, weights: Path, out: Path) -> None:
+def _write_adapter(base: PinnedModel, weights: Path, out: Path) -> None:
     config = json.loads((weights / ADAPTER_CONFIG).read_text())
     name = str(folder.resolve()) if (folder := local_folder(base)) else base.name
-    config |= {"base_model_name_or_path": name, "revision": base.revision, "inference_mode": True}
+    config |= {"base_model_name_or_path": name, "revision": base.exact_revision, "inference_mode": True}
     (out / ADAPTER_CONFIG).write_text(json.dumps(config, indent=2))
     shutil.copyfile(weights / ADAPTER_WEIGHTS, out / ADAPTER_WEIGHTS)
 

@@ -1,14 +1,15 @@
 """Finds the model that a command names: its base model, its trained weights, and the run that made them."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from jobs.recipe import validated
 from verigrad.errors import UserError
-from verigrad.model_settings import ModelSettings
-from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from verigrad.model_settings import ModelPin, ModelSettings, PinnedModel
+from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS, PIN_FACT, PIN_FILE, pinned, require_same, stored_pin
 from verigrad.storage.checkpoints import MANIFEST, Bundle
 from verigrad.storage.layout import CHECKPOINTS, MODELS, RUN_FILE, read_run_file
 from verigrad.storage.reader import PATIENCE_S, RunReader, fetch_model
@@ -30,10 +31,30 @@ class SavedModel:
     """The stage and step of its checkpoint, as in grpo-000050."""
     run: RunReader | None = None
 
-    def base_settings(self, changes: dict[str, Any]) -> ModelSettings:
+    @property
+    def base_pin(self) -> ModelPin | None:
+        """Which base model it was trained on. Other programs and runs of format 1 do not record that."""
+        if self.weights and (path := self.weights / PIN_FILE).exists():
+            return stored_pin(path.read_bytes(), str(path))
+        return stored_pin(self.run.facts.get(PIN_FACT), self.run.url) if self.run else None
+
+    def base_settings(self, changes: dict[str, Any]) -> PinnedModel:
+        """`changes` may say where the base model is now, but cannot make it another."""
         if "name" not in (values := self.base | changes):
             raise UserError(f"{self.location} does not name its base model. Add --set model.name=NAME.")
-        return validated(ModelSettings, values, "model.")
+        pin = self.base_pin
+        if pin and changes.keys() & {"name", "revision"}:
+            pin = pin.model_copy(update={"commit": None})
+        return pinned(validated(ModelSettings, values, "model."), pin, self.location)
+
+    def require_base(self, model: PinnedModel) -> None:
+        """Refuses to put these weights on another model than the one that they were trained on."""
+        pin = self.base_pin
+        if not pin and self.run and any(self.base[key] != getattr(model, key) for key in ("name", "revision")):
+            with suppress(UserError):  # If what the run names is gone, it may have moved to this very place.
+                pin = self.base_settings({}).pin
+        if pin:
+            require_same(pin, model.pin, model.name, self.location)
 
 
 def find_model(location: str) -> SavedModel:

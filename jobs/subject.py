@@ -20,7 +20,6 @@ from verigrad.endpoint import Endpoint
 from verigrad.errors import UserError
 from verigrad.evaluation.chat import Sampler, pick_examples
 from verigrad.languages.base import Language
-from verigrad.models import local_folder, model_folder
 from verigrad.records import Task
 from verigrad.storage.layout import EXAMPLES
 from verigrad.storage.reader import RunReader
@@ -83,9 +82,8 @@ class Subject:
             return {"name": source.model_name(), "server": source.url}
         changes = with_overrides({}, self._overrides)
         base = source.base_settings(changes.get("model", {}))
-        folder = local_folder(base)
         return {
-            "base": _digest(folder) if folder else f"{base.name}@{model_folder(base, weights=False).name}",
+            "base": base.pin.model_dump(exclude={"commit"}),
             "weights": source.weights and _digest(source.weights),
             "dtype": base.dtype,
             "seed": changes.get("run", {}).get("seed", 0),

@@ -19,8 +19,8 @@ from learners.packing import Packed, pack
 from learners.policy import Policy, lora_config
 from learners.weight_files import Files
 from verigrad.errors import UserError
-from verigrad.model_settings import LearnerSettings, ModelSettings
-from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from verigrad.model_settings import LearnerSettings, ModelSettings, PinnedModel
+from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS, PIN_FILE
 
 FILLER = [Example([0], [0])]
 """What a rank with nothing to do runs, since the others wait for it in every pass."""
@@ -124,12 +124,17 @@ class Learner:
         if self._model.lora is None:
             config = self.policy.config.to_dict()
             config.pop("quantization_config", None)
+            config.pop("_name_or_path", None)  # this node's own path to the base model
             yield "config.json", json.dumps(config).encode()
             yield from weight_files.model_files(weights)
         else:
-            config = lora_config(self._model.lora, self._model.name).to_dict() | {"revision": self._model.revision}
+            config = lora_config(self._model.lora, self._model.name).to_dict() | {
+                "revision": self._model.exact_revision
+            }
             yield ADAPTER_CONFIG, json.dumps(config, default=sorted, indent=2).encode()
             yield ADAPTER_WEIGHTS, weight_files.serialise(weights)
+        if isinstance(self._model, PinnedModel):
+            yield PIN_FILE, self._model.pin.model_dump_json().encode()
 
     def optimizer_files(self) -> Files:
         states = ((name, zero.read_state(parameter)) for name, parameter in self._parameters.items())

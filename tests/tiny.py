@@ -1,5 +1,7 @@
 """Tiny random-weight models, with a byte-level tokenizer, that need no download."""
 
+import json
+
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
@@ -54,6 +56,21 @@ def tiny_tokenizer(special=SPECIAL, template=TEMPLATE):
 def save_tiny(folder, architecture="llama", **changes):
     tiny_model(architecture, **changes).save_pretrained(folder)
     tiny_tokenizer().save_pretrained(folder)
+    return folder
+
+
+def spell_phrases(folder, phrases):
+    """Turns up to 60 spare tokens of a saved model into whole phrases."""
+    path = folder / "tokenizer.json"
+    tokenizer, bytewise = (
+        json.loads(path.read_text()),
+        pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
+    )
+    vocabulary = tokenizer["model"]["vocab"]
+    for number, phrase in enumerate(phrases):
+        [(token, _)] = bytewise.pre_tokenize_str(phrase)
+        vocabulary[token] = vocabulary.pop(f"w{number}")
+    path.write_text(json.dumps(tokenizer))
     return folder
 
 

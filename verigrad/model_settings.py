@@ -30,6 +30,31 @@ class ModelSettings(StrictModel):
     lora: LoraSettings | None = LoraSettings()
     """`null` trains all weights."""
 
+    @property
+    def exact_revision(self) -> str | None:
+        return self.revision
+
+
+class ModelPin(StrictModel):
+    """Which base model exactly. The digests are the same for a model on the hub and for a copy of it in a folder."""
+
+    commit: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
+    weights_sha256: str
+    configuration_sha256: str
+    """Of config.json, the tokenizer and the chat template."""
+
+
+class PinnedModel(ModelSettings):
+    """A model as the driver has resolved it. No user sets these fields, and they are not stored among the settings."""
+
+    pin: ModelPin = Field(exclude=True)
+    folder: str | None = Field(exclude=True)
+    """The full path of a local model, since a node may have another working folder."""
+
+    @property
+    def exact_revision(self) -> str | None:
+        return self.pin.commit
+
 
 class LearnerSettings(StrictModel):
     zero_stage: Literal[1, 2, 3] = 1

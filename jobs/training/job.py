@@ -21,6 +21,7 @@ from jobs.codec import Codec
 from jobs.inheritance import run_location
 from jobs.recipe import language_of, resolved
 from jobs.training.datasets import load_datasets
+from jobs.training.foundations import foundation_facts, with_pinned_model
 from jobs.training.journal import Journal
 from jobs.training.resuming import require_continuable, stages_left
 from jobs.training.session import Session
@@ -63,11 +64,12 @@ def train(settings: Settings, origin: dict[str, Any], console: Console) -> None:
     language = language_of(settings)
     versions = language.prepare()
     data = load_datasets(settings, language)
+    location = run_location(settings.run.dir)
+    settings = with_pinned_model(settings, location)
     model = model_folder(settings.model, weights=False)
-    read_config(model)  # refuses a folder that holds no model
+    read_config(model)  # refuses a repository that holds no model
     # Before joining Ray: nodes on one machine then replace the job's working folder, and PyTorch cannot load there.
     codec = Codec(model)
-    location = run_location(settings.run.dir)
     problems = data.digests() | starting_digests(settings)
     require_continuable(location, settings, problems)
 
@@ -77,7 +79,7 @@ def train(settings: Settings, origin: dict[str, Any], console: Console) -> None:
         run = stack.enter_context(Run.take_over(location, resolved(settings), is_fixed, keep, origin=origin))
         checkpoint = run.restore()
         if stages_left(settings, checkpoint):
-            run.record(versions | problems)
+            run.record(foundation_facts(settings) | versions | problems)
             if data.examples:
                 run.attach(EXAMPLES, json.dumps(list(map(asdict, data.examples))).encode())
             log.info("Run: %s\n%s", run.url, plan.describe())

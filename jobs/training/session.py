@@ -148,6 +148,8 @@ class Session:
         """The upload goes on in the background."""
         if self._saved == self._settled and not keep_as:
             return
+        if tools := dict(self.verifiers.other_tools):
+            self.run.record(tools)
         files = self._current_weights() | self.learners.optimizer_files()
         label = label_of(self._settled["stage"], self._settled["step"])
         self.run.save_checkpoint(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jobs.saved_model import find_model
 from verigrad.errors import UserError
-from verigrad.model_settings import ModelSettings
+from verigrad.model_settings import ModelSettings, PinnedModel
 from verigrad.models import ADAPTER_CONFIG
 from verigrad.settings import STAGES, Settings, section_of
 
@@ -24,6 +24,8 @@ def starting_folder(start: str, run_url: str, model: ModelSettings) -> Path:
     if found != (model.lora and (model.lora.rank, model.lora.alpha, sorted(model.lora.targets))):
         fix = "model.lora={{rank: {}, alpha: {}, targets: {}}}".format(*found) if found else "model.lora=null"
         raise UserError(f"The model at {start} does not fit model.lora. To start from it, set {fix}.")
+    if isinstance(model, PinnedModel):
+        named.require_base(model)
     return folder
 
 

@@ -26,7 +26,7 @@ def serving(answer):
                 if self.command != "HEAD":
                     self.wfile.write(body)
 
-        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = respond
+        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = do_CONNECT = respond
 
         def log_message(self, *_):
             pass

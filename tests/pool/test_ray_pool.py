@@ -8,6 +8,7 @@ import ray
 from actors.verifiers import RayVerifierPool
 from tests.pool.scripted import Scripted, eventually
 from verigrad.errors import UserError
+from verigrad.languages import load_language
 from verigrad.records import Task
 
 TASK = Task("t")
@@ -52,3 +53,16 @@ def test_an_actor_without_a_place_takes_no_work_and_a_retired_node_is_left(ray_c
         pool.retire_node(node)
         eventually(lambda: not psutil.pid_exists(retired))
         assert (pool.stats().ready_workers, pool.stats().queue_depth, future.done()) == (0, 1, False)
+
+
+def test_a_node_with_another_interpreter_than_the_drivers_is_noted(ray_cluster, tmp_path, monkeypatch):
+    (tmp_path / "swipl").write_text("#!/bin/sh\necho SWI-Prolog version 1.0\n")
+    (tmp_path / "swipl").chmod(0o755)
+    on_nodes = load_language("prolog").prepare()["swipl"]
+    with RayVerifierPool(load_language("prolog"), 1, "same-") as pool:
+        eventually(lambda: pool.stats().ready_workers)
+        assert not pool.other_tools
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    with RayVerifierPool(load_language("prolog"), 1, "other-") as pool:
+        node = ray.get_runtime_context().get_node_id()
+        assert eventually(lambda: pool.other_tools) == {f"swipl on node {node[:8]}": on_nodes}

@@ -2,9 +2,7 @@
 
 import json
 
-from tokenizers.pre_tokenizers import ByteLevel
-
-from tests.tiny import save_tiny
+from tests.tiny import save_tiny, spell_phrases
 
 _TINY = [
     *("model.name=model", "model.dtype=float32", "model.lora={rank: 1, alpha: 2, targets: [o_proj]}"),
@@ -26,10 +24,4 @@ def save_inputs(folder):
     """TLA+ tasks with no reference, and a random model whose spare tokens are whole phrases, so that rewards differ."""
     prompts = ["Model a dial.", "Describe a lift with four floors.", "Specify the seasons of the year."]
     (folder / "tasks.jsonl").write_text("\n".join(json.dumps({"prompt": prompt}) for prompt in prompts))
-    path = save_tiny(folder / "model") / "tokenizer.json"
-    tokenizer = json.loads(path.read_text())
-    vocabulary, spell = tokenizer["model"]["vocab"], ByteLevel(add_prefix_space=False, use_regex=False).pre_tokenize_str
-    for number in range(60):
-        [(token, _)] = spell(_PHRASES[number % 4] + " " * (number // 4))
-        vocabulary[token] = vocabulary.pop(f"w{number}")
-    path.write_text(json.dumps(tokenizer))
+    spell_phrases(save_tiny(folder / "model"), [_PHRASES[n % 4] + " " * (n // 4) for n in range(60)])

@@ -4,7 +4,6 @@ import fnmatch
 import hashlib
 import os
 import re
-import shutil
 import tempfile
 import urllib.request
 from collections.abc import Iterator
@@ -12,8 +11,7 @@ from contextlib import contextmanager, suppress
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 
-import platformdirs
-
+from verigrad.cache import CACHE_FIX, cache_path
 from verigrad.data.catalog import Origin
 from verigrad.data.rows import SUFFIXES
 from verigrad.data.splits import pick_files
@@ -25,7 +23,7 @@ S3_PATIENCE_S = 30
 
 
 def cache_folder() -> Path:
-    return platformdirs.user_cache_path("verigrad") / "data"
+    return cache_path("data")
 
 
 @contextmanager
@@ -38,7 +36,8 @@ def replacing(path: Path) -> Iterator[Path]:
             yield draft
             draft.replace(path)
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}. Make room, or use another place.") from error
+        fix = CACHE_FIX if path.is_relative_to(cache_path()) else "Make room, or use another place."
+        raise UserError(f"Cannot write {path}: {error.strerror or error}. {fix}") from error
 
 
 def blob_id(path: Path) -> str:
@@ -59,14 +58,20 @@ def download(origin: Origin) -> Path:
     path = downloaded_path(origin)
     if path.exists():
         return path
+    from verigrad.downloads import patiently
+
+    def fetch() -> bytes:
+        with urllib.request.urlopen(url, timeout=30) as response:
+            return bytes(response.read())
+
     url = f"{os.environ.get('VERIGRAD_DATA_MIRROR', GITHUB).rstrip('/')}/{origin.commit}/{origin.path}"
     fix = f"Check the network, or set `path` to a local copy of {origin.name}."
     with replacing(path) as draft:
         try:
-            with urllib.request.urlopen(url, timeout=30) as response, draft.open("wb") as file:
-                shutil.copyfileobj(response, file)
+            content = patiently(fetch, url=url)
         except (OSError, HTTPException, ValueError) as error:
             raise UserError(f"Cannot download {url}: {error}. {fix}") from error
+        draft.write_bytes(content)
         if blob_id(draft) != origin.blob:
             raise UserError(f"{url} is not the pinned file: its checksum differs. {fix}")
     return path
@@ -91,8 +96,11 @@ def hub_files(url: str, split: str | None, purpose: str | None) -> list[Path]:
     import huggingface_hub as hub
     from huggingface_hub.errors import CachedRepoTreeNotFoundError
 
+    from verigrad.downloads import blame_hub_cache, patiently
+
     repo, revision, inside = parse_hub_url(url)
-    try:
+
+    def fetch() -> list[Path]:
         # This resolves the revision and stores its list of files, and falls back on the cache where it must.
         snapshot = Path(hub.snapshot_download(repo, repo_type="dataset", revision=revision, allow_patterns="README.md"))
         commit = snapshot.name
@@ -106,7 +114,11 @@ def hub_files(url: str, split: str | None, purpose: str | None) -> list[Path]:
                 )
         wanted = [inside] if inside in names else names
         return [Path(hub.hf_hub_download(repo, name, repo_type="dataset", revision=commit)) for name in wanted]
+
+    try:
+        return patiently(fetch)
     except (OSError, ValueError, httpx2.HTTPError, CachedRepoTreeNotFoundError) as error:
+        blame_hub_cache(error)
         cause = str(error).strip().splitlines()[0]
         raise UserError(
             f"Cannot get {url}: {cause} Check its name and the network, and HF_TOKEN if private."

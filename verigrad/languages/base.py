@@ -73,6 +73,10 @@ class Language(ABC):
         """Fix which tools every checker started from this object uses, and return their versions for the record."""
         return {}
 
+    def local_tools(self) -> dict[str, str]:
+        """The versions of the tools that each machine finds for itself, so that a run can record where they differ."""
+        return {}
+
     def validate(self, task: Task) -> None:  # noqa: B027
         """Raise UserError if the task lacks what the checker needs. Starts no process."""
 

@@ -94,10 +94,14 @@ class Run:
             self._log_thread.shutdown()
 
     def record(self, facts: dict[str, Any]) -> None:
-        """Store what the settings do not say, such as the engine's and the checker's versions."""
+        """Store what the settings do not say, such as the engine's and the checker's versions.
+
+        A value that is replaced stays under `earlier`, since some of the run's steps stand on it.
+        """
         for name, value in json.loads(json.dumps(facts)).items():
             if self._facts.get(name, value) != value:
                 log.warning("The run's %s was %s, and is now %s.", name, self._facts[name], value)
+                self._facts.setdefault("earlier", {}).setdefault(name, []).append(self._facts[name])
             self._facts[name] = value
         content = {"format": layout.FORMAT, "settings": self.settings, "origin": self._origin, "facts": self._facts}
         self._fence.put(layout.RUN_FILE, json.dumps(content, indent=1).encode())

@@ -44,6 +44,9 @@ class ProgramLanguage(Language):
         readings_of(task)
 
     def prepare(self) -> dict[str, str]:
+        return self.local_tools()
+
+    def local_tools(self) -> dict[str, str]:
         # Each machine looks for its own interpreter, since a cluster's nodes need not keep it in one place.
         return {self.program: ask_interpreter(self._interpreter(), "--version")}
 
