@@ -13,8 +13,12 @@ import psutil
 
 from benchmarks.chaos.job import Job, Status
 from benchmarks.chaos.stand_in import FUSE
-from benchmarks.chaos.testbed import Node, SmallDisk, until
+from benchmarks.chaos.testbed import HUB_MODEL, Node, Setup, SmallDisk, until
+from tests.hub import UNAVAILABLE
 from tests.s3 import S3Server
+from tests.tiny import save_tiny
+
+HUB_OUTAGE_SECONDS = 60
 
 
 @dataclass
@@ -22,6 +26,7 @@ class Target:
     job: Job
     random: random.Random
     s3: S3Server
+    setup: Setup
     disk: SmallDisk | None = None
 
     def actor(self, kind: str) -> int:
@@ -50,6 +55,25 @@ def kill_actor(kind: str, target: Target) -> None:
     victim = psutil.Process(target.actor(kind))
     target.freeze([victim])
     victim.kill()
+
+
+def kill_tlc(target: Target) -> None:
+    """The JVM alone, so that its verifier lives on with a check that has no result."""
+    verifier = psutil.Process(target.actor("verifier"))
+    jvms = until(partial(_jvms, verifier), "the verifier to have a JVM")
+    target.freeze(jvms)
+    time.sleep(2)  # for a check to reach it, and well within that check's time limit
+    for jvm in jvms:
+        jvm.kill()
+    target.job.run_to("step")
+    until(lambda: set(_jvms(verifier)) - set(jvms), "a new JVM")
+
+
+def _jvms(verifier: psutil.Process) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        children = verifier.children(recursive=True)
+        return [child for child in children if any("libjvm" in part.path for part in child.memory_maps())]
+    return []
 
 
 def hang_actor(kind: str, target: Target) -> None:
@@ -115,12 +139,35 @@ def kill_cluster(target: Target) -> None:
 
 def take_node(warn: Callable[[Node], None], target: Target) -> None:
     """Warns a node, gives the job two steps to leave it, and kills it."""
-    job, node, warnings = target.job, target.busy_node(), target.job.log.count("will be gone soon")
-    warn(node)
-    until(lambda: job.log.count("will be gone soon") > warnings, "the driver to hear the notice")
+    job, node = target.job, target.busy_node()
+    _warn(warn, node, job)
     job.run_to_step(job.status.step + 2)
     job.cluster.kill(node)
     job.cluster.add_worker(node.resources)
+
+
+def replace_node_in_hub_outage(target: Target) -> None:
+    """The only worker gets a notice. The hub fails from its replacement's first request on, and the model moves."""
+    job, hub, node, refusals = target.job, target.setup.hub, target.busy_node(), []
+    assert hub
+
+    def unavailable(_: object) -> object:
+        refusals.append(time.monotonic())
+        return refusals[-1] - refusals[0] < HUB_OUTAGE_SECONDS and UNAVAILABLE
+
+    hub.push(HUB_MODEL, save_tiny(job.folder / "other-model", seed=1))
+    hub.failure = unavailable
+    _warn(spot_notice, node, job)
+    job.cluster.add_worker(node.resources)
+    job.run_to_step(job.status.step + 2)
+    job.cluster.kill(node)
+    assert refusals and refusals[-1] - refusals[0] >= HUB_OUTAGE_SECONDS, "the new node did not wait for the hub"
+
+
+def _warn(warn: Callable[[Node], None], node: Node, job: Job) -> None:
+    warnings = job.log.count("will be gone soon")
+    warn(node)
+    until(lambda: job.log.count("will be gone soon") > warnings, "the driver to hear the notice")
 
 
 def spot_notice(node: Node) -> None:
@@ -161,6 +208,7 @@ class Fault:
 FAULTS = {
     "kill engine": Fault(partial(kill_actor, "rollout"), spares_learner=True),
     "kill verifier": Fault(partial(kill_actor, "verifier"), spares_learner=True),
+    "kill TLC": Fault(kill_tlc, spares_learner=True),
     "kill learner": Fault(partial(kill_actor, "learner"), may_repeat_steps=True),
     "kill receiver": Fault(kill_receiver, spares_learner=True),
     "hang engine": Fault(partial(hang_actor, "rollout"), spares_learner=True),
@@ -174,6 +222,7 @@ FAULTS = {
     "SIGTERM to driver": Fault(terminate_driver),
     "SIGTERM to node": Fault(partial(take_node, terminate_ray_start)),
     "spot notice": Fault(partial(take_node, spot_notice)),
+    "new node in a hub outage": Fault(replace_node_in_hub_outage),
     "S3 outage": Fault(s3_outage, spares_learner=True),
     "full disk": Fault(full_disk, may_repeat_steps=True),
 }

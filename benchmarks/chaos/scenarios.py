@@ -1,17 +1,25 @@
 """Each scenario is one run that meets many faults. The seed picks their order, their victims and their timing."""
 
 import random
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import product
 from pathlib import Path
 
 from benchmarks.chaos.faults import Target, survive
 from benchmarks.chaos.invariants import require_same_outcome, require_sound
 from benchmarks.chaos.job import Job
-from benchmarks.chaos.testbed import TASKS, Cluster, SmallDisk, write_recipe
+from benchmarks.chaos.testbed import (
+    TASKS,
+    Cluster,
+    Setup,
+    SmallDisk,
+    plain,
+    with_hub_and_failing_parts,
+    with_tlc,
+    write_recipe,
+)
 from tests.s3 import S3Server
 
 PHASES = ("rollout", "verify", "learn", "sync", "upload")
@@ -34,6 +42,8 @@ class Scenario:
     verifiers_after: int | None = None
     on_small_disk: bool = False
     launcher: tuple[str, ...] = ()
+    setup: Callable[[Path, S3Server], AbstractContextManager[Setup]] = plain
+    steps: int | None = None
 
 
 def each(*faults: str, phases: tuple[str, ...] = PHASES) -> list[tuple[str, str]]:
@@ -89,6 +99,10 @@ SCENARIOS = {
     "hangs": Scenario(
         [("hang engine", "rollout"), ("hang learner", "learn")], ("placement.wait_seconds=45",), engines=2
     ),
+    "tlc": Scenario([("kill TLC", "verify")] * 3 + [("kill verifier", "verify")], setup=with_tlc, steps=20),
+    "services": Scenario(
+        [("new node in a hub outage", "rollout")], workers=[{}], setup=with_hub_and_failing_parts, steps=12
+    ),
 }
 
 
@@ -96,27 +110,35 @@ class Runner:
     def __init__(self, folder: Path, s3: S3Server, steps: int = 40) -> None:
         self._folder, self._s3, self._steps = folder, s3, steps
         self._recipe = write_recipe(folder)
+        self._unbroken: dict[object, str] = {}
 
     def run(self, name: str, scenario: Scenario, seed: int) -> Iterator[str]:
         """Yields a line for each fault that the run survives, and one at its end. Raises AssertionError otherwise."""
         url = str(self._folder / f"{name}-disk/run") if scenario.on_small_disk else self._s3.new_url()
-        yield from self._train(name, scenario, random.Random(f"{name}/{seed}"), url)
+        with scenario.setup(self._folder / f"{name}-setup", self._s3) as setup:
+            unbroken = None if scenario.settings else self._unbroken_run(name, scenario, setup)
+            yield from self._train(name, scenario, setup, random.Random(f"{name}/{seed}"), url)
+            if gateway := setup.gateway:
+                assert gateway.refused["part"], "no part of an upload failed"
+                yield f"{gateway.refused['part']} of {gateway.seen['part']} parts of uploads failed: survived"
         require_sound(url, TASKS)
-        if not scenario.settings:
-            require_same_outcome(url, self._unbroken)
+        if unbroken:
+            require_same_outcome(url, unbroken)
         yield "finished: each step and task once, no process left" + ", same weights as unbroken" * (
             not scenario.settings
         )
 
-    @cached_property
-    def _unbroken(self) -> str:
-        url = str(self._folder / "unbroken-run")
-        list(self._train("unbroken", Scenario([]), random.Random(0), url))
-        return url
+    def _unbroken_run(self, name: str, scenario: Scenario, setup: Setup) -> str:
+        if (kind := (scenario.setup, scenario.steps)) not in self._unbroken:
+            url = str(self._folder / f"{name}-unbroken-run")
+            list(self._train(f"{name}-unbroken", Scenario([], steps=scenario.steps), setup, random.Random(0), url))
+            self._unbroken[kind] = url
+        return self._unbroken[kind]
 
-    def _train(self, name: str, scenario: Scenario, chance: random.Random, url: str) -> Iterator[str]:
+    def _train(self, name: str, scenario: Scenario, setup: Setup, chance: random.Random, url: str) -> Iterator[str]:
         actors = [f"placement.engines={scenario.engines}", f"placement.verifiers={scenario.verifiers}"]
-        arguments = [str(self._recipe), f"run.dir={url}", f"train.steps={self._steps}", *actors, *scenario.settings]
+        arguments = [str(self._recipe), f"run.dir={url}", f"train.steps={scenario.steps or self._steps}"]
+        arguments += [*actors, *setup.settings, *scenario.settings]
         with ExitStack() as stack:
             disk = stack.enter_context(closing(SmallDisk(Path(url).parent))) if scenario.on_small_disk else None
             cluster = stack.enter_context(closing(Cluster(scenario.workers)))
@@ -129,7 +151,7 @@ class Runner:
             job.wait_for(
                 lambda now: (now.engines, now.verifiers) == (scenario.engines, scenario.verifiers), "all actors"
             )
-            target = Target(job, chance, self._s3, disk)
+            target = Target(job, chance, self._s3, setup, disk)
             engines = scenario.engines_after or scenario.engines
             verifiers = scenario.verifiers_after or scenario.verifiers
             for fault, phase in chance.sample(scenario.faults, len(scenario.faults)):

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,14 +19,17 @@ import transformers
 
 from cluster.local import LOOPBACK_ENVIRONMENT, LocalNode, start_head
 from cluster.spot import LABEL
+from tests.hub import Hub
 from tests.metadata import MetadataServer
 from tests.nodes import start_worker
-from tests.s3 import S3Server
-from tests.tiny import save_tiny
+from tests.s3 import Gateway, S3Server
+from tests.tiny import save_tiny, spell_phrases
 
 Value = TypeVar("Value")
 PATIENCE_SECONDS = 300
 TASKS = 14
+HUB_MODEL = "chaos/wide"
+DIAL = "\n---- MODULE Dial ----\nEXTENDS Naturals\nVARIABLE x\nInit == x = 0\nNext == x' = (x + 1) % {}\n{}\n====\n"
 JOB_PROCESS = re.compile(r"ray::(RolloutEngine|LearnerRank|Verifier|SpotWatcher)|verigrad\.sandbox")
 
 
@@ -73,6 +77,44 @@ def write_recipe(folder: Path) -> Path:
 
 
 @dataclass
+class Setup:
+    """What a scenario trains, as settings on top of the recipe, and the mock services that it needs for that."""
+
+    settings: tuple[str, ...] = ()
+    hub: Hub | None = None
+    gateway: Gateway | None = None
+
+
+@contextmanager
+def plain(folder: Path, s3: S3Server) -> Iterator[Setup]:
+    yield Setup()
+
+
+@contextmanager
+def with_tlc(folder: Path, s3: S3Server) -> Iterator[Setup]:
+    """The model's spare tokens are whole modules, right and wrong, so that most samples reach TLC."""
+    modules = [DIAL.format(size, f"TypeOK == x \\in 0..{size - 1 - size % 2}") for size in range(3, 63)]
+    model = spell_phrases(save_tiny(folder / "model", tie_word_embeddings=False), modules)
+    yield Setup(
+        (f"model.name={model}", "language.name=tla", "language.options.rule=tiers", "data.max_prompt_tokens=1900")
+    )
+
+
+@contextmanager
+def with_hub_and_failing_parts(folder: Path, s3: S3Server) -> Iterator[Setup]:
+    """The model is on a mock hub, and wide enough for its checkpoints to go up in parts."""
+    hub, gateway = Hub(), Gateway(s3)
+    hub.push(HUB_MODEL, save_tiny(folder / "model", intermediate_size=8192, tie_word_embeddings=False))
+    gateway.fail_one_part_in(15)
+    with (
+        hub.open() as to_hub,
+        gateway.open() as to_s3,
+        patch.dict(os.environ, to_hub | to_s3, HF_HOME=str(folder / "hf")),
+    ):
+        yield Setup((f"model.name={HUB_MODEL}", "model.lora=null", "train.learning_rate=0.0001"), hub, gateway)
+
+
+@dataclass
 class Node:
     ray: LocalNode
     metadata: MetadataServer | None = None
@@ -101,7 +143,8 @@ class Cluster:
 
     def add_worker(self, resources: dict[str, float] | None) -> Node:
         metadata = self._mocks.enter_context(MetadataServer())
-        with patch.dict(os.environ, VERIGRAD_SPOT="aws", VERIGRAD_SPOT_URL=metadata.url):
+        empty_cache = self._mocks.enter_context(tempfile.TemporaryDirectory())
+        with patch.dict(os.environ, VERIGRAD_SPOT="aws", VERIGRAD_SPOT_URL=metadata.url, HF_HUB_CACHE=empty_cache):
             ray = start_worker(self.head, resources, "--num-cpus=1", f"--labels={LABEL}=true")
         self.nodes.append(Node(ray, metadata, resources))
         return self.nodes[-1]
