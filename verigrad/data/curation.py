@@ -12,6 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from verigrad.data.files import writing
 from verigrad.data.overlap import DropReport
 from verigrad.data.similarity import fingerprint, program_text
 from verigrad.errors import UserError
@@ -165,13 +166,13 @@ def corpus_file(path: Path, report: DropReport) -> Iterator[Callable[[Task], Non
     def keep(task: Task) -> None:
         parts = {name: getattr(task, name) for name in ("id", "prompt", "solution", "broken", "feedback")}
         row = {name: value for name, value in parts.items() if value is not None}
-        with _writing(draft), draft.open("a", encoding="utf-8") as file:
+        with writing(draft), draft.open("a", encoding="utf-8") as file:
             file.write(json.dumps(row | {name: v for name, v in task.fields.items() if name not in row}) + "\n")
         report.kept += 1
 
     report.kept = 0
     draft = next(name for number in count(1) if not (name := path.with_suffix(f".part-{number}.jsonl")).exists())
-    with _writing(path):
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.touch(exist_ok=False)
     try:
@@ -187,13 +188,5 @@ def corpus_file(path: Path, report: DropReport) -> Iterator[Callable[[Task], Non
             raise UserError(f"{saved} {error}") from error
         log.warning("%s", saved)
         raise
-    with _writing(path):
+    with writing(path):
         draft.replace(path)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error

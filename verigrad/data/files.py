@@ -27,17 +27,23 @@ def cache_folder() -> Path:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        fix = CACHE_FIX if path.is_relative_to(cache_path()) else "Make room, or use another place."
+        raise UserError(f"Cannot write {path}: {error.strerror or error}. {fix}") from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft, file or folder, that becomes `path` if the block succeeds, so that nobody ever reads half of it."""
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
             draft = Path(folder, path.name)
             yield draft
             draft.replace(path)
-    except OSError as error:
-        fix = CACHE_FIX if path.is_relative_to(cache_path()) else "Make room, or use another place."
-        raise UserError(f"Cannot write {path}: {error.strerror or error}. {fix}") from error
 
 
 def blob_id(path: Path) -> str:
@@ -130,7 +136,7 @@ def _declared_splits(card: Path, names: list[str]) -> dict[str, str]:
     import yaml
     from huggingface_hub import metadata_load
 
-    declared = {}
+    declared: dict[str, str] = {}
     with suppress(OSError, ValueError, TypeError, LookupError, yaml.YAMLError):  # most cards list none
         for config in (metadata_load(card) or {})["configs"]:
             for entry in config["data_files"]:
