@@ -57,7 +57,7 @@ class LearnerRank:
         self._listener.close()
         torch.set_num_threads(plan.learner.threads)
         device = torch.device("cuda" if plan.on_gpus else "cpu")
-        base = load_model(model_folder(settings.model), resolve_dtype(settings.model.dtype, device))
+        base = load_model(model_folder(settings.model, in_mid_run=True), resolve_dtype(settings.model.dtype, device))
         self._learner = Learner(base, settings.model, settings.learner, device, settings.run.seed)
         self._rank = rank
         self._free_memory = torch.cuda.empty_cache if plan.shares_gpu else lambda: None

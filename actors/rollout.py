@@ -42,7 +42,7 @@ def start_engine(settings: Settings, plan: Plan) -> tuple[Engine, str]:
         raise UserError("vLLM is not installed on this node. Run `make setup`, or set rollout.engine=transformers.")
     torch.set_num_threads(plan.engine.threads)
     dtype = resolve_dtype(settings.model.dtype, torch.device("cuda" if plan.on_gpus else "cpu"))
-    base = model_folder(settings.model)
+    base = model_folder(settings.model, in_mid_run=True)
     if has_vllm and settings.rollout.engine != "transformers":
         build = packages_distributions()["vllm"][0]
         return VllmEngine(base, dtype, settings, plan), f"{build} {version(build)}"

@@ -58,6 +58,7 @@ def served(saved: SavedModel, changes: dict[str, Any], max_tokens: int) -> Itera
         return
     plan = fitting_plan(settings, trains=False)
     _require_memory(config, settings, plan)
+    model_folder(model)  # here, since an engine would wait long for a network that may never have been there
     with _explained():
         engine, description = start_engine(settings, plan)
         if saved.weights:

@@ -1,7 +1,7 @@
 """Takes a download from the Hugging Face hub or GitHub through an outage or a rate limit.
 
 The hub's library has a policy for this, which heeds `Retry-After` and the hub's own rate-limit headers. It applies it
-only to some of its requests, and only for some 20 seconds. Here it is applied to whichever request failed.
+to some of its requests alone, and for 23 seconds. Here it is applied to whichever request failed.
 """
 
 import errno
@@ -13,6 +13,7 @@ from typing import TypeVar
 
 import httpx2
 from huggingface_hub import constants
+from huggingface_hub.errors import OfflineModeIsEnabled
 from huggingface_hub.utils import http_stream_backoff
 
 from verigrad.errors import UserError
@@ -27,7 +28,7 @@ RETRIES_IN_MID_RUN = 45
 """Over ten minutes."""
 RETRIES_WITHOUT_NETWORK = 1
 ROUNDS = 5
-_CUT_SHORT = (httpx2.TransportError, IncompleteRead, ConnectionResetError, TimeoutError)
+_CUT_SHORT = (httpx2.TransportError, IncompleteRead, ConnectionError, TimeoutError)  # Xet raises the last two
 _DISK_ERRORS = (errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOTDIR, errno.ENOSPC, errno.EDQUOT)
 _NO_NETWORK = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.UnsupportedProtocol)
 
@@ -72,7 +73,7 @@ def _may_pass(error: BaseException) -> bool:
         return error.code in PASSING_STATUSES
     if isinstance(response := getattr(error, "response", None), httpx2.Response):
         return response.status_code in PASSING_STATUSES
-    return isinstance(error, (*_CUT_SHORT, urllib.error.URLError))
+    return isinstance(error, (*_CUT_SHORT, urllib.error.URLError)) and not isinstance(error, OfflineModeIsEnabled)
 
 
 def _request(error: BaseException, url: str | None) -> httpx2.Request | None:

@@ -71,7 +71,7 @@ class HubModel:
             return folder
         # The hub failed, and the library fell back on a partial copy without a word. This call raises.
         hub.model_info(self._name, revision=revision)
-        raise ConnectionResetError("it failed in mid-download")
+        raise ConnectionError("it failed in mid-download")
 
     def _ask(self, request: Callable[[], Result]) -> Result:
         try:

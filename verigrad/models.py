@@ -29,15 +29,18 @@ def local_folder(model: ModelSettings) -> Path | None:
     return next((folder for place in places if (folder := Path(place).expanduser()).is_dir()), None)
 
 
-def model_folder(model: ModelSettings, *, weights: bool = True) -> Path:
-    """The model's folder on this machine. That of a pinned model holds exactly what the driver found."""
+def model_folder(model: ModelSettings, *, weights: bool = True, in_mid_run: bool = False) -> Path:
+    """The model's folder on this machine. That of a pinned model holds exactly what the driver found.
+
+    A node `in_mid_run` waits much longer for the hub, since its failure would end the run.
+    """
     if folder := local_folder(model):
         if weights and isinstance(model, PinnedModel):
             require_same(model.pin, _folder_pin(folder), f"{folder} on {socket.gethostname()}", "the run")
         return folder
     if isinstance(model, PinnedModel) and model.folder:
         raise UserError(f"model.name: {socket.gethostname()} has no folder {model.folder}. Copy it to every node.")
-    found = _on_hub(model, model.exact_revision)
+    found = _on_hub(model, model.exact_revision, in_mid_run)
     if weights:
         found.fetch_weights()
     return found.folder
@@ -92,12 +95,12 @@ def _hub_pin(model: ModelSettings, recorded: ModelPin | None) -> ModelPin:
     )
 
 
-def _on_hub(model: ModelSettings, revision: str | None) -> "HubModel":
+def _on_hub(model: ModelSettings, revision: str | None, in_mid_run: bool = False) -> "HubModel":
     from verigrad.model_hub import HubModel
 
     if model.name.count("/") > 1 or not model.name[0].isalnum():
         raise UserError(f"model.name: there is no folder {model.name}. Give a model's folder, or its name on the hub.")
-    return HubModel(model.name, revision, in_mid_run=isinstance(model, PinnedModel))
+    return HubModel(model.name, revision, in_mid_run)
 
 
 def read_config(folder: Path) -> dict[str, Any]:

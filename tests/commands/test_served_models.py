@@ -166,6 +166,6 @@ def test_a_mistake_is_named_before_any_sampling(verigrad, arguments, message):
 
 
 def test_help_imports_nothing_heavy():
-    unused = (*HEAVY, "pydantic", "pyarrow", "boto3", "httpx2", "yaml", "jinja2", "huggingface_hub", "psutil")
+    unused = (*HEAVY, "pydantic", "pyarrow", "botocore", "httpx2", "yaml", "jinja2", "huggingface_hub", "psutil")
     done = in_new_process("--help", without=unused)
     assert all(name in done.stdout for name in ("eval", "export", "generate", "doctor")), done.stderr

@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import socket
 import subprocess
-from itertools import count
 
 import pytest
 from huggingface_hub import constants, hf_hub_download
+from huggingface_hub.utils import _http
 
 from tests.hub import RATE_LIMITED, UNAVAILABLE
 from verigrad import model_files
@@ -28,8 +29,33 @@ def test_a_new_node_waits_out_five_minutes_of_failures_in_any_call(hub, new_node
     resolved = pinned(ON_HUB)
     new_node()
     hub.failure = lambda request: call in request.path and sum(hub.pauses) < 300 and failure
-    assert contents(model_folder(resolved)) == contents(model)
+    assert contents(model_folder(resolved, in_mid_run=True)) == contents(model)
     assert sum(hub.pauses) >= 300
+
+
+@pytest.mark.parametrize(("in_mid_run", "seconds"), [(False, range(10)), (True, range(600, 700))])
+def test_only_a_node_of_a_running_job_waits_for_a_hub_that_it_cannot_reach(
+    hub, model, monkeypatch, in_mid_run, seconds
+):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setattr(_http, "close_session", lambda: None)  # a new client for each try takes long
+        with pytest.raises(UserError, match="Check the name and the network"):
+            model_folder(ON_HUB, in_mid_run=in_mid_run)
+    assert sum(hub.pauses) in seconds
+
+
+def test_offline_mode_uses_the_cache_and_never_waits(hub, new_node, model, monkeypatch):
+    hub.push("me/model", model)
+    resolved = pinned(ON_HUB)
+    folder = model_folder(resolved)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert model_folder(pinned(ON_HUB), in_mid_run=True) == folder
+    new_node()
+    with pytest.raises(UserError, match="the hub did not provide it"):
+        model_folder(resolved, in_mid_run=True)
+    assert not hub.pauses
 
 
 def test_a_rate_limit_is_waited_out_for_as_long_as_the_hub_says(hub, model):
@@ -41,16 +67,9 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_the_hub_says(hub, model):
 
 def test_a_download_that_is_cut_short_is_completed(hub, model):
     hub.push("me/model", model)
-    tries = count()
-    cut = (200, b"mod", {"Content-Length": 19})
-    hub.failure = lambda request: request.command == "GET" and "model-2" in request.path and not next(tries) and cut
-    hub.failure = _ranged(hub.failure)
-    assert contents(model_folder(ON_HUB)) == contents(model)
-
-
-def _ranged(failure):
-    rest = (206, b"el-2.safetensors", {"Content-Range": "bytes 3-18/19"})
-    return lambda request: rest if request.headers["Range"] == "bytes=3-" else failure(request)
+    cuts = [(200, b"mod", {"Content-Length": 19})] * 9
+    hub.failure = lambda request: request.command == "GET" and "model-2" in request.path and cuts and cuts.pop()
+    assert contents(model_folder(ON_HUB)) == contents(model) and not cuts
 
 
 def test_a_lasting_outage_is_explained_and_leaves_no_half_model_behind(hub, model):

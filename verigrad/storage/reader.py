@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 import pyarrow as pa
 
+from verigrad.cache import cache_path
 from verigrad.errors import UserError
 from verigrad.storage import layout
 from verigrad.storage.checkpoints import MANIFEST, Bundle, Checkpoint, Damaged, complete_checkpoints, newest_intact
@@ -117,7 +117,7 @@ def _local_folder(store: Store, model: Bundle) -> Path:
             model.read(name)
         return store.root / model.folder
     content = hashlib.sha256(json.dumps(checksums, sort_keys=True).encode()).hexdigest()
-    folder = platformdirs.user_cache_path("verigrad") / "models" / content[:32]
+    folder = cache_path("models", content[:32])
     if not folder.is_dir():
         _download(folder, checksums, model.read)
     return folder
