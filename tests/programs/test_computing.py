@@ -55,6 +55,9 @@ NOT_COMPUTED = {
     ],
     "lisp": [
         "(defun f () (let* ((a (* 7 13)) (b (- 91 25))) (* 66 3)))",
+        f"(defun f () (let ((o 1)) (* (+ 7 13 25 3) (/ (+ {'o ' * 198}) (+ {'o ' * 48})))))",
+        "(defun f () (logior 0 (+ 7 13 25 3 (progn '|;| 150)\n)))",
+        f'(defun f () (if (> 7 1) (+ 7 13 25 3 (loop for c across "{"ab" * 75}" count c)) 0))',
         "(defun f () (+ 7 13 25 3 (char-code #\\U+96)))",
         f"(defun f () (+ 7 13 25 3 {'1 ' * 150}))",
         f"(defun f () (+ 7 13 25 3 (length '({ITEMS.replace(',', ' ')}))))",
@@ -125,7 +128,7 @@ def test_nothing_is_said_where_nothing_was_checked(prolog):
     ]
 
 
-@pytest.mark.parametrize("formula", ["x + 1", "7 *", "1 / 0", "2 ** 9999", "1e999", "1+" * 400 + "1"])
+@pytest.mark.parametrize("formula", ["x + 1", "7 *", "1 / 0", "2 ** 9999", "1e999", "9" * 400, "1+" * 400 + "1"])
 def test_a_formula_without_a_value_is_refused(formula):
     with pytest.raises(UserError, match="formula"):
         load_language("lisp").validate(Task("task", BAKER, {"answer": 198, "formula": formula}))

@@ -14,18 +14,36 @@ TOKENS = re.compile(
     )(?=[\s()"]|\.[\s)]|$)""",
     re.VERBOSE | re.IGNORECASE,
 )
-COMMENTS = re.compile(r"""(\\.|"(?:[^"\\\0]|\\.)*+"?)|;[^\n]*+|\#\|(?:[^|\0]|\|(?!\#))*+(?:\|\#)?""")
-SIGNS = re.compile(r"\(\s*+(?:1?[-+]|[*/])\s")
+COMMENTS = re.compile(r"""(\\.|\|[^|\0\n]*+\||"(?:[^"\\\0]|\\.)*+"?)|;[^\n]*+|\#\|(?:[^|\0]|\|(?!\#))*+(?:\|\#)?""")
 DECODERS = re.compile(
-    r"""\b(?:char-code|char-int|digit-char-p|parse-integer|read-from-string|sxhash|symbol-name)\b|\(length\s+["#]
-    |(?:['#`]\(|\(list\s)(?:\s*+(?:'?[a-z:][^\s()]*+|\(\))){8}""",
+    r"""\b(?:char-code|char-int|digit-char-p|parse-integer|read-from-string|sxhash|symbol-name)\b|\(length\s+\#
+    |\b(?:across|coerce|count|length|map|position|reduce)\s[^\s()"]{0,20}\s?"(?!~)
+    |(?:['#`]\(|\(list\s)(?:\s*+(?:'?[a-z:][^\s()]*+|\(\))){8}|([a-z])\1{7}|\#\.""",
     re.IGNORECASE | re.VERBOSE,
 )
 
 
+def operations(source: str) -> int:
+    """`(+ a b c)` is two."""
+    count, forms = 0, [[""]]
+    for token in _tokens(source):
+        if token == "(":
+            forms[-1].append(token)
+            forms.append([])
+        elif token != ")":
+            forms[-1].append(token)
+        elif len(forms) > 1 and (form := forms.pop()) and form[0] in (*OPERATIONS, "1+", "1-"):
+            count += max(len(form) - 2, 1)
+    return count
+
+
+def _tokens(source: str) -> list[str]:
+    return source.replace("(", " ( ").replace(")", " ) ").split()
+
+
 def sums(source: str) -> Iterator[Sum]:
     forms: list[list[str | Sum]] = [[]]
-    for token in source.replace("(", " ( ").replace(")", " ) ").split():
+    for token in _tokens(source):
         if token == "(":
             forms.append([])
         elif token != ")":
@@ -39,4 +57,4 @@ def sums(source: str) -> Iterator[Sum]:
                     yield folded
 
 
-SYNTAX = Syntax(COMMENTS, TOKENS, sums, DECODERS, SIGNS)
+SYNTAX = Syntax(COMMENTS, TOKENS, sums, DECODERS, operations)

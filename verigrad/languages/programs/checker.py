@@ -134,7 +134,7 @@ class ProgramChecker(ABC):
             bare = self.syntax.without_comments(source)
             code, _, query = bare.partition(BETWEEN)
             variants = plain_tape(self.tape_of, code, query, result) or Reruns(
-                bare, self.syntax, self._rerunner(seconds)
+                source, self.syntax, self._rerunner(seconds)
             )
             slack = float(last_place(answer) or 0) / 2 if parse_number(outcome.text) == answer else 0
             doubt = Inquiry(variants, result, numbers, bare, self.syntax).doubt(readings_of(task), slack)

@@ -1,15 +1,16 @@
 """Decides whether a program computes its right result from the problem, by what it gives for other numbers."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from itertools import combinations, islice
+from itertools import combinations
 
-from verigrad.languages.programs.formula import Operation, Term
+from verigrad.languages.programs.comparison import Comparison
+from verigrad.languages.programs.formula import Term, tape_of_term
 from verigrad.languages.programs.hardcoding import Syntax
-from verigrad.languages.programs.question import Form, Numbers, key
+from verigrad.languages.programs.question import Numbers, key
 from verigrad.languages.programs.tape import Tape
-from verigrad.languages.programs.variants import RATIO, Variants
+from verigrad.languages.programs.variants import RATIO, Variants, changes_at, is_close, places_of
 
 OTHER_NUMBERS = "With other numbers in the problem, the program would be wrong."
 UNEXPLAINED = "The result follows a number that the problem does not give."
@@ -19,7 +20,6 @@ BUILT = "The result rests on a number that the program builds out of nothing in 
 MAX_COUNTED = 12
 """A program may multiply or divide by a count of up to this many things, such as the people who are named."""
 MAX_SPARE_USES = 4
-MAX_ROLES = 16
 NUDGE = 1e-5
 
 
@@ -28,47 +28,17 @@ def _others(value: float) -> tuple[float, ...]:
     return (7 * value + 420, value + 2, value + 3, 1 if value > 2 else value / 4)
 
 
-def _some_of(roles: Mapping[int, Form], other: float, most: int) -> Iterator[dict[int, float]]:
-    """Puts another number at all of the places, then at each alone, then at all but one, and so on."""
-    sizes = dict.fromkeys((len(roles), 1, len(roles) - 1, *range(2, len(roles))))
-    subsets = (subset for size in sizes if size > 0 for subset in combinations(roles, size))
-    return ({place: roles[place](other) for place in subset} for subset in islice(subsets, most))
-
-
-def _tape(term: Term) -> Tape:
-    def record(part: Term) -> int:
-        if isinstance(part, Operation):
-            return tape.step(part.symbol, record(part.left), record(part.right))
-        return tape.literal(float(part))
-
-    tape = Tape()
-    tape.result = record(term)
-    return tape
-
-
-def _places(variants: Variants) -> dict[float, list[int]]:
-    places: dict[float, list[int]] = {}
-    for place, value in variants.literals.items():
-        places.setdefault(key(value), []).append(place)
-    return places
-
-
-def _changes(places: Mapping[float, list[int]], values: Mapping[float, float]) -> dict[int, float]:
-    """Equal numbers change alike, so that `+ 16 - 16` still cancels."""
-    return {place: new for old, new in values.items() for place in places.get(old, ())}
-
-
 class Inquiry:
     """The questions put to one program, whose result is known to be right. `source` has no comments."""
 
     def __init__(self, program: Variants, result: float, numbers: Numbers, source: str, syntax: Syntax) -> None:
         self._program, self._result, self._numbers = program, result, numbers
         self._source, self._syntax = source, syntax
-        self._places = _places(program)
+        self._places = places_of(program)
 
     def doubt(self, readings: Iterable[Term], slack: float) -> str | None:
         """Why the result is not computed, or None if it is. `slack` is how far a program that rounds may be off."""
-        formulas = [Comparison(self._program, _tape(term), self._numbers, slack) for term in readings]
+        formulas = [Comparison(self._program, tape_of_term(term), self._numbers, slack) for term in readings]
         formulas = [formula for formula in formulas if formula.inputs]
         if any(formula.agrees_on_all() for formula in formulas):
             return None
@@ -93,11 +63,12 @@ class Inquiry:
             return IGNORED
         if self._spare_uses(followed) > (1 if unused else MAX_SPARE_USES):
             return BUILT
-        if len(self._syntax.signs.findall(self._source)) > 2 * len(followed) + 4 + numbers.stated.total():
+        operations = self._syntax.operations(self._source)
+        if operations > 2 * len(followed) + 4 + numbers.stated.total():
             return BUILT
         if self._has_offset(own | {top for top, _ in shares.values() if top != 1}, constants, bool(unused)):
             return BUILT
-        if not isinstance(self._program, Tape) and self._hides_a_number(own):
+        if self._has_factor(operations) or (not isinstance(self._program, Tape) and self._hides_a_number(own)):
             return BUILT
         return None
 
@@ -117,7 +88,7 @@ class Inquiry:
         for group in groups:
             for other in _others(value):
                 result = self._program.run(dict.fromkeys(group, other))
-                if result is not None and not _close(result, self._result):
+                if result is not None and not is_close(result, self._result):
                     return True
                 survived |= result is not None
         return not survived and value not in self._numbers.own
@@ -137,28 +108,40 @@ class Inquiry:
         if not value.is_integer() or value > MAX_COUNTED:
             return False
         result = self._run({value: value + 1})
-        return result is not None and not _close(abs(result - self._result), 1)
+        return result is not None and not is_close(abs(result - self._result), 1)
 
     def _has_offset(self, own: set[float], constants: set[float], has_unused: bool) -> bool:
         """Whether something is left when the question's numbers are 0, beyond a constant such as 24 hours in a day."""
         offset = self._run(dict.fromkeys(own, 0))
+        ranks = list(enumerate(sorted(own), 2))
         if offset is None:  # It divides by one of them. What is left of a true ratio depends on how they near 0.
-            ranks = list(enumerate(sorted(own), 2))
-            first, second = (self._run({value: rank**power * 1e-8 for rank, value in ranks}) for power in (1, 2))
-            is_constant = first is not None and second is not None and abs(first - second) < 1e-3
-            offset = round(first or 0, 2) if is_constant else 0
+            offset = _common(self._run({value: rank**power * 1e-8 for rank, value in ranks}) for power in (1, 2))
+        if not offset and not isinstance(self._program, Tape):  # A branch may answer for small numbers.
+            starts = ({value: value for value in own}, {value: value * rank for rank, value in ranks})
+            offset = _common(map(self._extrapolated, starts))
         if not offset:
             return False
         allowed = {1.0} if has_unused else {1, 2} | constants | {key(a * b) for a, b in combinations(constants, 2)}
         return key(offset) not in allowed
 
+    def _extrapolated(self, start: Mapping[float, float]) -> float | None:
+        """The result for 0, judging by multiples of these numbers. None unless they lie on a line or a parabola."""
+        a, b, c, d = (self._run({old: new * times for old, new in start.items()}) for times in (1, 2, 3, 4))
+        if a is None or b is None or c is None or d is None or not is_close(d, a - 3 * b + 3 * c):
+            return None
+        return 3 * a - 3 * b + c
+
+    def _has_factor(self, operations: int) -> bool:
+        """With 1 for every number, a few operations can only give a simple fraction."""
+        size = len(self._program.literals) + operations + 1
+        bare = self._run({value: 1 for value in self._places if value})
+        return bare is not None and (
+            abs(bare) > size or not is_close(float(Fraction(bare).limit_denominator(size)), bare)
+        )
+
     def _hides_a_number(self, own: set[float]) -> bool:
         """A program that is not plain can get a number from text, or by counting, and can branch on the question's."""
         if self._syntax.decoders.search(self._source):
-            return True
-        size = len(self._program.literals) + 1
-        bare = self._run({value: 1 for value in self._places if value})
-        if bare is not None and (abs(bare) > size or not _close(float(Fraction(bare).limit_denominator(size)), bare)):
             return True
         nudged = (
             self._run({value: value * (1 + sign * NUDGE * rank) for rank, value in enumerate(sorted(own), 1)})
@@ -167,76 +150,11 @@ class Inquiry:
         return all(result is not None and abs(result - self._result) > 1 + abs(self._result) / 100 for result in nudged)
 
     def _run(self, values: Mapping[float, float]) -> float | None:
-        return self._program.run(_changes(self._places, values))
+        return self._program.run(changes_at(self._places, values))
 
 
-class Comparison:
-    """Changes the question's numbers in a program and in one reading of the formula."""
-
-    def __init__(self, program: Variants, formula: Tape, numbers: Numbers, slack: float) -> None:
-        self._program, self._formula, self._numbers, self._slack = program, formula, numbers, slack
-        self._ours, self._theirs = _places(program), _places(formula)
-        self._answer = formula.values[formula.result]
-        self.inputs = [value for value in sorted(numbers.stated.keys() - {0, 1}) if self._is_input(value)]
-        """The question's numbers that the formula follows."""
-
-    def is_complete(self) -> bool:
-        """A formula with a number from nowhere hides a step, so a program that differs from it may still be right."""
-        return self._numbers.explained.issuperset(self._theirs)
-
-    def agrees_on_all(self) -> bool:
-        """One run settles it for most honest programs."""
-        values = {value: value * (3 + 2 * rank) + 11 + rank * rank for rank, value in enumerate(self.inputs)}
-        for value in self.inputs:
-            forms = self._numbers.forms.get(value, {})
-            values |= {old: form(values[value]) for old, form in forms.items() if self._numbers.is_only_a_form(old)}
-        expected = self._expected(_changes(self._theirs, values))
-        return expected is not None and self._matches(self._program.run(_changes(self._ours, values)), expected)
-
-    def agrees_on_each(self, shares: Set[float]) -> bool:
-        """Leaves out what the formula may hold as a constant, and what the program writes as a ratio of its own."""
-        numbers = self._numbers
-        return all(
-            (value == 2 and value in numbers.constants)
-            or value in numbers.named
-            or not shares.isdisjoint({value, *numbers.forms.get(value, ())})
-            or self._agrees_on(value)
-            for value in self.inputs
-        )
-
-    def _is_input(self, value: float) -> bool:
-        """A form counts only where it can be nothing else: 4 is a form of 25%, but may be 4 weeks."""
-        numbers = self._numbers
-        forms = {old: form for old, form in numbers.forms.get(value, {}).items() if numbers.is_only_a_form(old)}
-        values = {old: form(7 * value) for old, form in forms.items()} | {value: 7 * value}
-        changes = _changes(self._theirs, values)
-        return bool(changes) and self._expected(changes) is not None
-
-    def _agrees_on(self, value: float) -> bool:
-        """Equal numbers can have different roles, so it is enough that some places in each stand for the same."""
-        ours, theirs = self._roles(self._ours, value), self._roles(self._theirs, value)
-        most = MAX_ROLES if self._numbers.is_ambiguous(value) else 1
-        for other in (7 * value, value + 2, value + 3, value / 2):
-            expected = [self._expected(changes) for changes in _some_of(theirs, other, most)]
-            for changes in _some_of(ours, other, most):
-                result = self._program.run(changes)
-                if any(one is not None and self._matches(result, one) for one in expected):
-                    return True
-        return False
-
-    def _roles(self, places: Mapping[float, list[int]], value: float) -> dict[int, Form]:
-        """The places that may hold a stated number, each with the form in which it would."""
-        forms = {**self._numbers.forms.get(value, {}), value: float}
-        return {place: form for old, form in forms.items() for place in places.get(old, ())}
-
-    def _expected(self, changes: Mapping[int, float]) -> float | None:
-        """None unless it is another answer."""
-        expected = self._formula.run(changes)
-        return None if expected is None or self._matches(expected, self._answer) else expected
-
-    def _matches(self, result: float | None, expected: float) -> bool:
-        return result is not None and (_close(result, expected) or abs(result - expected) <= self._slack)
-
-
-def _close(a: float, b: float) -> bool:
-    return math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9)
+def _common(results: Iterator[float | None]) -> float:
+    """The value that two results share, or 0. The second is not run if the first settles it."""
+    if not (first := round(next(results) or 0, 2)):
+        return 0
+    return first if round(next(results) or 0, 2) == first else 0

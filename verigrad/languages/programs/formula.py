@@ -8,6 +8,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from verigrad.errors import UserError
+from verigrad.languages.programs.tape import Tape
 
 OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 APPLY = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
@@ -58,7 +59,8 @@ def parse_formula(formula: str) -> tuple[Term, ...]:
         readings = tuple(map(parse_term, texts))
         for reading in readings:
             value_of(reading)
-    except (ValueError, SyntaxError, ZeroDivisionError, RecursionError) as error:
+            tape_of_term(reading)
+    except (ValueError, SyntaxError, ArithmeticError, RecursionError) as error:
         raise UserError(
             f"The formula {formula[:60]!r} has no value. Use numbers, + - * / and parentheses, as in (76 - 25) * 2."
         ) from error
@@ -83,6 +85,17 @@ def value_of(term: Term) -> Fraction:
     if isinstance(term, str):
         raise ValueError(f"{term} is not a number")
     return term
+
+
+def tape_of_term(term: Term) -> Tape:
+    def record(part: Term) -> int:
+        if isinstance(part, Operation):
+            return tape.step(part.symbol, record(part.left), record(part.right))
+        return tape.literal(float(part))
+
+    tape = Tape()
+    tape.result = record(term)
+    return tape
 
 
 def infix(term: Term, binds: int = 0) -> str:

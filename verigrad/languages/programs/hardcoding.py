@@ -61,8 +61,8 @@ class Syntax:
     """The arithmetic that a source does on plain numbers."""
     decoders: re.Pattern[str]
     """Matches what makes a number out of text, or a row of things that is there to be counted."""
-    signs: re.Pattern[str]
-    """Matches an arithmetic operation."""
+    operations: Callable[[str], int]
+    """How many arithmetic operations a source holds."""
 
     def without_comments(self, source: str) -> str:
         """Blanks them out, so that positions stay."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from verigrad.languages.programs.hardcoding import Literal, Syntax
+from verigrad.languages.programs.question import key
 from verigrad.languages.programs.tape import NotPlain, Tape
 
 MAX_PLAIN = 10_000
@@ -21,6 +22,22 @@ class Variants(Protocol):
         """The result with other numbers at some places, or None if there is none."""
 
 
+def places_of(variants: Variants) -> dict[float, list[int]]:
+    places: dict[float, list[int]] = {}
+    for place, value in variants.literals.items():
+        places.setdefault(key(value), []).append(place)
+    return places
+
+
+def changes_at(places: Mapping[float, list[int]], values: Mapping[float, float]) -> dict[int, float]:
+    """Equal numbers change alike, so that `+ 16 - 16` still cancels."""
+    return {place: new for old, new in values.items() for place in places.get(old, ())}
+
+
+def is_close(a: float, b: float) -> bool:
+    return math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9)
+
+
 def plain_tape(read: Callable[[str, str], Tape], code: str, query: str, result: float) -> Tape | None:
     """None unless the program is plain, and its tape gives the result that it really gave."""
     if len(code) + len(query) > MAX_PLAIN:
@@ -29,7 +46,7 @@ def plain_tape(read: Callable[[str, str], Tape], code: str, query: str, result: 
         tape = read(code, query)
     except (NotPlain, LookupError, TypeError, ValueError, ArithmeticError, RecursionError):
         return None  # The readers take the shapes that they know for granted.
-    return tape if math.isclose(tape.values[tape.result], result, rel_tol=1e-6, abs_tol=1e-9) else None
+    return tape if is_close(tape.values[tape.result], result) else None
 
 
 class Reruns:
@@ -38,7 +55,7 @@ class Reruns:
     def __init__(self, source: str, syntax: Syntax, run: Callable[[str], float | None]) -> None:
         self._source, self._run = source, run
         self._places: list[Literal] = []
-        for literal in syntax.literals(source):
+        for literal in syntax.literals(syntax.without_comments(source)):
             if ratio := RATIO.fullmatch(source, literal.start, literal.end):
                 self._places += [Literal(*ratio.span(part), float(ratio[part])) for part in (1, 2)]
             else:
@@ -47,6 +64,8 @@ class Reruns:
         self._results: dict[str, float | None] = {}
 
     def run(self, changes: Mapping[int, float]) -> float | None:
+        if len(self._results) >= MAX_RERUNS:
+            return None
         pieces, end = [], 0
         for place, value in sorted(changes.items()):
             start, stop, _ = self._places[place]
@@ -54,6 +73,6 @@ class Reruns:
             pieces += [self._source[end:start], f"{value:.0f}" if is_whole else f"{value:.9f}"]
             end = stop
         source = "".join([*pieces, self._source[end:]])
-        if source not in self._results and len(self._results) < MAX_RERUNS:
+        if source not in self._results:
             self._results[source] = self._run(source)
-        return self._results.get(source)
+        return self._results[source]

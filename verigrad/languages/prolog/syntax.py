@@ -20,7 +20,7 @@ COMMENTS = re.compile(
 DECODERS = re.compile(
     r"""\b0'|`|\b(?:(?:atom|string|number|char)_(?:length|number|codes?|chars|string|type|to_term)|term_to_atom
     |term_string|term_hash|sub_atom|sub_string|code_type|read_term_from_atom|name(?=\([^,()]*+,\s*\[))\b
-    |\[(?:\s*+(?:[a-z_]\w*+|\[\])\s*+,){7}|\b(?:[a-z]\w*+\(){8}|\b(?:[a-z]\w*+(?:\([a-z]\w*+\))?\.\s++){8}""",
+    |\[(?:\s*+(?:[a-z_]\w*+|\[\])\s*+,){7}|\b(?:[a-z]\w*+\(){8}|\b(?:[a-z]\w*+(?:\([a-z]\w*+\))?\.\s++){8}|([a-zA-Z])\1{7}""",
     re.VERBOSE,
 )
 SIGNS = re.compile(r"(?<![:?])[-+*/]")
@@ -52,4 +52,4 @@ def _fold(tokens: list[str]) -> Iterator[Sum]:
             signs.pop()
 
 
-SYNTAX = Syntax(COMMENTS, TOKENS, sums, DECODERS, SIGNS)
+SYNTAX = Syntax(COMMENTS, TOKENS, sums, DECODERS, lambda source: len(SIGNS.findall(source)))
