@@ -34,7 +34,7 @@ def write_export(
                 _write_adapter(base, weights, draft)
                 if saved.base_pin:
                     (draft / PIN_FILE).write_text(base.pin.model_dump_json())
-            transformers.AutoTokenizer.from_pretrained(base_folder).save_pretrained(draft)
+            transformers.AutoTokenizer.from_pretrained(base_folder, trust_remote_code=False).save_pretrained(draft)
         except (ValueError, RuntimeError, SafetensorError) as error:
             raise UserError(
                 f"Cannot export {saved.location} with {base.name}: {str(error).strip().splitlines()[0]}. "

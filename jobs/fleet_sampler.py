@@ -3,7 +3,7 @@
 import hashlib
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import count
 from typing import Any
@@ -15,8 +15,6 @@ from verigrad.evaluation.chat import Completion
 from verigrad.evaluation.flow import TICK_SECONDS, Ask, StreamingSampler
 from verigrad.records import Sample
 from verigrad.settings import Settings
-
-Wait = Callable[[Future[Any]], Any]
 
 
 def seed_of(*parts: object) -> int:
@@ -51,21 +49,13 @@ class TokenSampler(StreamingSampler):
 
 
 class FleetSampler(TokenSampler):
-    """`wait_for_any` lets a training run heed its notices in the meantime."""
-
-    def __init__(self, fleet: RolloutFleet, codec: Codec, settings: Settings, wait_for_any: Wait | None = None) -> None:
+    def __init__(self, fleet: RolloutFleet, codec: Codec, settings: Settings) -> None:
         super().__init__(codec, settings)
-        self._fleet, self._wait = fleet, wait_for_any
+        self._fleet = fleet
 
     @property
     def capacity(self) -> int:
         return 2 * self._settings.rollout.max_sequences * max(1, self._fleet.engines)
-
-    def wait(self, futures: Collection[Future[Any]]) -> None:
-        if self._wait:
-            self._wait(next(iter(futures)))
-        else:
-            super().wait(futures)
 
     def _start(self, request: Request) -> Future[list[Completion]]:
         async def generate() -> list[Completion]:

@@ -1,6 +1,5 @@
 """The model that `eval`, `generate` or `data grow` samples, wherever it is. An endpoint needs no Ray or PyTorch."""
 
-import hashlib
 import json
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,12 +13,12 @@ from jobs.console import require_training_packages
 from jobs.recipe import named_language, validated, with_overrides
 from jobs.saved_model import SavedModel, find_model
 from jobs.trust import require_trusted
-from verigrad.data.files import blob_id
 from verigrad.data.sources import TaskSource, load_training_tasks
 from verigrad.endpoint import Endpoint
 from verigrad.errors import UserError
 from verigrad.evaluation.chat import Sampler, pick_examples
 from verigrad.languages.base import Language
+from verigrad.model_files import checksums, digest
 from verigrad.records import Task
 from verigrad.storage.layout import EXAMPLES
 from verigrad.storage.reader import RunReader
@@ -117,11 +116,8 @@ class Subject:
 
 
 def _digest(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(folder.iterdir()):
-        if path.suffix in (".safetensors", ".jinja") or path.match("*config.json") or path.name == "tokenizer.json":
-            digest.update(blob_id(path).encode())
-    return digest.hexdigest()[:16]
+    names = [path.name for pattern in ("*.safetensors", "*config.json") for path in sorted(folder.glob(pattern))]
+    return digest(checksums(folder, names))
 
 
 def judge_at(endpoint: str | None, model: str | None, beside: str | None, concurrency: int) -> Endpoint | None:

@@ -24,6 +24,12 @@ def _logs_reach_pytest():
         logger.handlers, logger.propagate = [], True
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_user_data(tmp_path_factory):
+    """Training notes there which runs are the user's own."""
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("user-data"))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     folder = Path(os.environ.get("VERIGRAD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))

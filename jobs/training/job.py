@@ -28,6 +28,7 @@ from jobs.training.session import Session
 from jobs.training.starting_model import starting_digests
 from jobs.training.stop_signals import deferred_stop
 from jobs.training.trainer import Trainer
+from jobs.trust import remember_own
 from verigrad.errors import UserError
 from verigrad.evaluation.table import summary_table
 from verigrad.models import model_folder, read_config, require_trainable
@@ -77,6 +78,7 @@ def train(settings: Settings, origin: dict[str, Any], console: Console) -> None:
         plan = fitting_plan(settings)
         keep = settings.run.keep_checkpoints
         run = stack.enter_context(Run.take_over(location, resolved(settings), is_fixed, keep, origin=origin))
+        remember_own(run.url, settings.language.name, settings.language.options)
         checkpoint = run.restore()
         if stages_left(settings, checkpoint):
             run.record(foundation_facts(settings) | versions | problems)
@@ -97,7 +99,7 @@ def train(settings: Settings, origin: dict[str, Any], console: Console) -> None:
             stack.enter_context(fleet)
             journal = stack.enter_context(closing(Journal(run, name, settings.run)))
             spot = stack.enter_context(SpotWatchers())
-            session = Session(settings, plan, language, codec, data, run, journal, fleet, verifiers, spot)
+            session = Session(settings, plan, language, codec, data, run, journal, fleet, verifiers, spot, console)
             stack.enter_context(deferred_stop(partial(setattr, session, "stop_signal")))
             try:
                 Trainer(session, prefix, console).run(checkpoint)

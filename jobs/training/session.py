@@ -12,6 +12,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
+from rich.console import Console
+
 from actors.common import LearnerLost, Weights
 from actors.fleet import RolloutFleet
 from actors.learner_group import FileReferences, LearnerGroup, fetch_files
@@ -20,6 +22,7 @@ from cluster.nodes import live_nodes
 from cluster.placement import Node, Plan, grown_plan
 from cluster.spot import SpotWatchers
 from jobs.codec import Codec
+from jobs.evaluation_display import EvaluationDisplay
 from jobs.fleet_sampler import FleetSampler
 from jobs.training.datasets import Datasets
 from jobs.training.journal import Journal
@@ -27,7 +30,7 @@ from learners.batches import Unit
 from learners.objectives import Objective
 from learners.schedule import continued_rate
 from verigrad.evaluation.chat import build_chat
-from verigrad.evaluation.run import Evaluation, evaluate
+from verigrad.evaluation.run import Evaluation, Phase, evaluate
 from verigrad.languages.base import Language
 from verigrad.records import Message, Task
 from verigrad.settings import Settings
@@ -73,6 +76,7 @@ class Session:
     fleet: RolloutFleet
     verifiers: RayVerifierPool
     spot: SpotWatchers
+    console: Console = field(default_factory=Console)
     retired_nodes: set[str] = field(default_factory=set)
     learner_restarts: int = 0
     stop_signal: signal.Signals | None = None
@@ -160,28 +164,29 @@ class Session:
     def evaluate(self, split: str, stage: str, step: int) -> float | None:
         """Scores the engines' weights. That takes a thread, so that this one heeds notices while checkers work."""
         finished: Future[Evaluation] = Future()
+        display = EvaluationDisplay(self.console, f"{stage} {split}")
 
-        def unless_abandoned(samples: Future[Result]) -> Result:
+        def show(phase: Phase) -> None:
             if finished.cancelled():
                 raise CancelledError
-            return samples.result()
+            display.show(phase)
 
         def work() -> None:
-            sampler = FleetSampler(self.fleet, self.codec, self.settings, unless_abandoned)
-            tasks, plan = self.data.held_out[split], self.settings.eval
+            sampler = FleetSampler(self.fleet, self.codec, self.settings)
+            given = self.language, self.data.held_out[split], self.settings.eval, self.data.examples
             with suppress(InvalidStateError):
                 try:
-                    finished.set_result(
-                        evaluate(sampler, self.verifiers, self.language, tasks, plan, self.data.examples)
-                    )
+                    # A resumed run cannot raise its limit on prompts, so long ones must not end it.
+                    finished.set_result(evaluate(sampler, self.verifiers, *given, progress=show, bears_unanswered=True))
                 except Exception as error:
                     finished.set_exception(error)
 
-        threading.Thread(target=work, name="evaluation", daemon=True).start()
-        try:
-            result = self.wait(finished)
-        finally:
-            finished.cancel()
+        with display:
+            threading.Thread(target=work, name="evaluation", daemon=True).start()
+            try:
+                result = self.wait(finished)
+            finally:
+                finished.cancel()
         self.journal.evaluation(stage, split, step, self.progress.version, self.settings.eval, result)
         return result.summary.get("pass_at_1")
 

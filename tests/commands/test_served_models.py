@@ -102,17 +102,16 @@ def test_only_a_module_that_was_compared_counts_as_solved(verigrad):
     assert "pass@1 100.0% 3/3 [44, 100] pass@1 of a blind script 100.0% 3/3" in by_tiers
 
 
-def test_grow_marks_a_module_whose_meaning_is_unchecked(verigrad):
+@pytest.mark.parametrize(("rule", "mark"), [("meaning", None), ("tiers", True)])
+def test_grow_marks_a_module_whose_meaning_is_unchecked(verigrad, rule, mark):
     write_counters()
     other = COUNTER.format(2).replace("0..2", "0..1")
     with scripted(COUNTER.format(3), other, other) as url:
         options = ["--endpoint", url, "--model=m", "--language=tla", "--samples=1", "--concurrency=1", "--workers=1"]
-        assert (
-            "1 of them are marked `unchecked`"
-            in verigrad("data", "grow", "counters.jsonl", "-oout.jsonl", *options).out
-        )
+        options.append(f"--set=language.options.rule={rule}")
+        assert "are marked `unchecked`" in verigrad("data", "grow", "counters.jsonl", "-oout.jsonl", *options).out
     marks = {row["prompt"]: (row.get("unchecked"), "reference" in row) for row in rows(Path("out.jsonl").read_text())}
-    assert marks == {"Count to two.": (None, True), "Tick along.": (True, False)}
+    assert marks == {"Count to two.": (mark, True), "Tick along.": (True, False)}
 
 
 def test_without_an_answer_generate_takes_the_commonest_computed_result(verigrad):

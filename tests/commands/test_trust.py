@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from jobs.codec import Codec
 from jobs.subject import Subject
 from jobs.trust import remember_own
 from tests.commands.helpers import sums
@@ -104,3 +105,16 @@ def test_an_own_run_is_trusted_only_where_it_was_trained_and_for_what_its_user_n
     Path("run/run.json").write_text(json.dumps(stored))
     with pytest.raises(UserError, match="'solver'"):
         language()
+
+
+def test_a_tokenizers_own_code_is_not_executed_even_if_standard_input_says_yes(monkeypatch):
+    Path("model").mkdir()
+    Path("model/config.json").write_text("{}")
+    Path("model/model.safetensors").touch()
+    Path("model/theirs.py").write_text(f"open({str(Path('executed').resolve())!r}, 'w')")
+    named = {"tokenizer_class": "Theirs", "auto_map": {"AutoTokenizer": ["theirs.Theirs", None]}}
+    Path("model/tokenizer_config.json").write_text(json.dumps(named))
+    monkeypatch.setattr("builtins.input", lambda _: "y")
+    with pytest.raises(UserError, match="custom code"):
+        Codec(Path("model"))
+    assert not Path("executed").exists()

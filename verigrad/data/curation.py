@@ -67,7 +67,7 @@ class Curator:
             else:
                 self._waiting.append((task, future))
         review(self.language, attempts, self._memory)
-        accepted = [attempt.task for attempt in attempts if self._is_accepted(attempt)]
+        accepted = [self._marked(attempt) for attempt in attempts if self._is_accepted(attempt)]
         if self._judge:
             answers = [(task, task.solution or "") for task in accepted if self._is_new(task)]
             ask_judge(self._judge, answers, lambda number, approved, _: self._decide(answers[number][0], approved))
@@ -99,6 +99,12 @@ class Curator:
         self.report.drop(attempt.task, verdict.status + ", but no pass" * best, verdict.message[:300])
         return False
 
+    def _marked(self, attempt: Attempt) -> Task:
+        """Some rules pass a module without comparing it, even where its task has a reference."""
+        task = attempt.task
+        is_unchecked = self.language.unchecked(task) or attempt.verdict.details.get("faithful", True) is None
+        return replace(task, fields=task.fields | {"unchecked": True}) if is_unchecked else task
+
     def _key(self, task: Task) -> bytes:
         # A TLA+ module is a duplicate whatever asked for it. A short sum may well answer two problems.
         context = (task.broken or "") + ("" if self.language.name == "tla" else task.prompt)
@@ -114,9 +120,7 @@ class Curator:
             self.report.drop(task, "no verdict from the judge" if approved is None else "refused by the judge")
         elif self._is_new(task):
             self._kept[self._key(task)] = task.id
-            if self.language.unchecked(task):
-                self.report.unchecked += 1
-                task = replace(task, fields=task.fields | {"unchecked": True})
+            self.report.unchecked += task.fields.get("unchecked") is True
             self._keep(task)
 
 
