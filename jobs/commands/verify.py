@@ -28,6 +28,7 @@ def verify(
     language: Annotated[str | None, typer.Option(help="tla, prolog, lisp, or your own as module:Class.")] = None,
     config: Annotated[Path | None, typer.Option(help="The TLC configuration of a .tla module.")] = None,
     against: Annotated[Path | None, typer.Option(help="Another .tla module. Exit with 3 if the two differ.")] = None,
+    allow_deadlock: Annotated[bool, typer.Option("--allow-deadlock", help="TLA+: let a behaviour end.")] = False,
     columns: Columns = None,
     workers: Annotated[int | None, typer.Option(help="Checkers to run at once. One a core by default.")] = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds that one completion may run.")] = None,
@@ -42,6 +43,7 @@ def verify(
 
     is_module = file.suffix.lower() == ".tla"
     options: dict[str, Any] = {} if timeout is None else {"timeout": timeout}
+    options |= {"allow_deadlock": True} if allow_deadlock else {}
     if not file.exists():
         raise UserError(f"There is no file {file}.")
     if is_module:
@@ -109,13 +111,16 @@ def _print_module(result: "Result") -> None:
     for line in verdict.message.splitlines():
         typer.echo(printable(line))
     if tried := details.get("mutants"):
-        survivors = details["surviving_mutants"]
-        summary = f"The invariants catch {tried - len(survivors)} of {tried} changes to the behaviour."
+        survivors, undecided = details["surviving_mutants"], details["undecided_mutants"]
+        decided = tried - len(undecided)
+        summary = f"The invariants catch {decided - len(survivors)} of {decided} changes to the behaviour."
         typer.secho(f"\n{summary}{' These survive:' if survivors else ''}", bold=True)
         for mutant in survivors:
             place = f"{mutant.get('module', '')} line {mutant['line']}"
-            note = " (search cut short)" if mutant.get("cut_short") else ""
-            typer.echo("  " + _one_line(f"{place}: `{mutant['original']}` to `{mutant['mutated']}`{note}"))
+            typer.echo("  " + _one_line(f"{place}: `{mutant['original']}` to `{mutant['mutated']}`"))
+        if reasons := Counter(mutant["reason"] for mutant in undecided):
+            listed = ", ".join(f"{reason}: {count}" for reason, count in reasons.most_common())
+            typer.echo(f"{len(undecided)} more could not be followed to the end ({listed}). --json lists them.")
 
 
 def _one_line(text: object) -> str:

@@ -169,7 +169,9 @@ def test_all_mutants_reports_the_survivors():
     text = module("Init == x = 0 /\\ y = 0", f"{NEXT}\n        /\\ y' = 1 - y", TYPE_OK, variables="x, y")
     with closing(Tla(all_mutants=True).start_checker()) as checker:
         details = checker.check(Task("task"), text).details
-    assert 0 < details["kill_rate"] == 1 - len(details["surviving_mutants"]) / details["mutants"]
+    decided = details["mutants"] - len(details["undecided_mutants"])
+    assert 0 < details["kill_rate"] == pytest.approx(1 - len(details["surviving_mutants"]) / decided)
+    assert [mutant["reason"] for mutant in details["undecided_mutants"]] == ["far larger"]
     assert {"line": 4, "original": "y = 0", "mutated": "y = 1"} in details["surviving_mutants"]
 
 

@@ -80,7 +80,7 @@ class TlaChecker:
             return rejected("The answer holds no module: it must begin with ---- MODULE Name ----.")
         if any(len(name) > MAX_NAME for name in answer.modules):
             return rejected(f"A module's name is longer than the limit of {MAX_NAME} characters.")
-        model = _model(answer, wanted, trusted=wanted.trusted, is_file=wanted.trusted)
+        model = self._as_allowed(_model(answer, wanted, trusted=wanted.trusted, is_file=wanted.trusted))
         lent = reference.constants if reference and model.config is None else {}
         found = self._judge_model(replace(model, constants=lent), wanted, reference)
         used = config.read(found.run.get("config", "")).constants
@@ -137,12 +137,17 @@ class TlaChecker:
         if key not in self._references:
             seconds = max(self._seconds(wanted), LEAST_REFERENCE_SECONDS)
             try:
-                self._references[key] = Reference(self._session, _reference_model(wanted), wanted.variables, seconds)
+                model = self._as_allowed(_reference_model(wanted))
+                self._references[key] = Reference(self._session, model, wanted.variables, seconds)
             except UserError as error:
                 self._references[key] = str(error)
         if isinstance(reference := self._references[key], str):
             raise UserError(reference)
         return reference
+
+    def _as_allowed(self, model: Model) -> Model:
+        is_changed = self._options.allow_deadlock and model.config is not None
+        return replace(model, config=f"{model.config}\nCHECK_DEADLOCK FALSE") if is_changed else model
 
     def _seconds(self, wanted: Fields) -> float:
         is_default = "timeout" not in self._options.model_fields_set

@@ -193,7 +193,7 @@ class Claims:
         if called and called.nameable and behaviour.is_specification(self._syntax, called.name):
             return False
         is_given = self._is_given(Shape(found.start, found.steps))
-        return not is_given or any(self._mentions(node, {"always"}) for node in found.rest)
+        return not is_given or any(self._syntax.mentions(node, {"always"}) for node in found.rest)
 
     def _is_given(self, premise: Shape) -> bool:
         """Whether the behaviour meets it. Fairness is taken as met, since it changes no safety property."""
@@ -203,7 +203,7 @@ class Claims:
         return (
             all(behaviour.facts(syntax, node) <= start for node in premise.start)
             and all(behaviour.facts(syntax, step) in steps for step in premise.steps)
-            and all(self._mentions(node, EVENTUAL) for node in premise.rest)
+            and all(self._syntax.mentions(node, EVENTUAL) for node in premise.rest)
         )
 
     def _theorem(self, statement: Node) -> Said:
@@ -284,7 +284,9 @@ class Claims:
 
     def _whole(self, formula: str, inner: list[Node], scope: Scope, boxed: bool) -> Said:
         """TLC can check it as it is, if it is about states alone."""
-        if any(self._mentions(node, EVENTUAL | {"prime", "unchanged", "step_expr_or_stutter"}) for node in inner):
+        if any(
+            self._syntax.mentions(node, EVENTUAL | {"prime", "unchanged", "step_expr_or_stutter"}) for node in inner
+        ):
             return self._refused(inner)
         if any(self._read(node, scope, boxed=False).unchecked for node in inner):
             return self._refused(inner)
@@ -364,13 +366,8 @@ class Claims:
         local = (scope[name].level for name in self._syntax.names(walk(node)) if name in scope) if scope else ()
         return max(self._syntax.level_of(node), *local, STATE)
 
-    def _mentions(self, formula: Node, types: set[str]) -> bool:
-        nodes = list(walk(formula, skip={"enabled"}))
-        reached = (d for d in self._syntax.reach(self._syntax.names(nodes)) if self._syntax.level(d.name) > STATE)
-        return any(node.type in types for node in [*nodes, *(node for d in reached for node in d.nodes)])
-
     def _refused(self, nodes: list[Node]) -> Said:
-        return _unchecked(LIVENESS if any(self._mentions(node, EVENTUAL) for node in nodes) else UNREADABLE)
+        return _unchecked(LIVENESS if any(self._syntax.mentions(node, EVENTUAL) for node in nodes) else UNREADABLE)
 
 
 def _unchecked(reason: str) -> Said:

@@ -9,8 +9,8 @@ from verigrad.languages.tla.extract import STRING, without_comments
 
 TOKEN = re.compile(rf"{STRING}|<-|-?\w++|\S", re.ASCII)
 KEYWORD = re.compile(
-    r"(CONSTANT|INVARIANT|CONSTRAINT|ACTION_CONSTRAINT)S?|(PROPERT)(?:Y|IES)"
-    r"|(SPECIFICATION|INIT|NEXT|VIEW|SYMMETRY|CHECK_DEADLOCK|ALIAS|POSTCONDITION|TYPE|TYPE_CONSTRAINT)"
+    r"(CONSTANT|INVARIANT|CONSTRAINT|ACTION_CONSTRAINT|POSTCONDITION)S?|(PROPERT)(?:Y|IES)"
+    r"|(SPECIFICATION|INIT|NEXT|VIEW|SYMMETRY|CHECK_DEADLOCK|ALIAS|TYPE|TYPE_CONSTRAINT)"
 )
 ATOM = re.compile(r'"[ -~]*"|-?\d{1,9}|\d*[A-Za-z_]\w*', re.ASCII)
 ADDITION = re.compile(r"^\\\* DEFINE (\w+) (\d+) (.*)$", re.MULTILINE)
@@ -87,9 +87,10 @@ def read(source: str, defined: Container[str] | None = None) -> Config:
 
 
 def for_any_tlc(source: str) -> tuple[str, bool]:
-    """The configuration without the two settings that TLC 2.15 lacks, and whether it checks for deadlock."""
-    check = read(source).sections.get("CHECK_DEADLOCK", []) != ["FALSE"]
-    newer = rf"({STRING})|\b(?:CHECK_DEADLOCK\s+(?:TRUE|FALSE)|ALIAS\s+\w+)\b"
+    """The configuration without the settings that TLC 2.15 lacks, and whether it checks for deadlock."""
+    check = read(source).sections.get("CHECK_DEADLOCK", [])[-1:] != ["FALSE"]
+    names = rf"(?:\s++(?!(?:{KEYWORD.pattern})\b)\w++)++"
+    newer = rf"({STRING})|\b(?:CHECK_DEADLOCK\s+(?:TRUE|FALSE)|(?:ALIAS|POSTCONDITIONS?){names})\b"
     return re.sub(newer, lambda found: found[1] or "", without_comments(source)), check
 
 

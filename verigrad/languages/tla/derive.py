@@ -8,12 +8,12 @@ from typing import Any
 from verigrad.languages.tla import behaviour, config, constants, explain, predicates
 from verigrad.languages.tla.behaviour import Shape
 from verigrad.languages.tla.checklist import Checklist
-from verigrad.languages.tla.claims import DISOWNED, Claim, Claims
+from verigrad.languages.tla.claims import DISOWNED, EVENTUAL, Claim, Claims
 from verigrad.languages.tla.config import Config
 from verigrad.languages.tla.java import JavaError, java
 from verigrad.languages.tla.loaded import Loaded, Workbench
 from verigrad.languages.tla.search import Search, definition, root_module
-from verigrad.languages.tla.syntax import flat
+from verigrad.languages.tla.syntax import TEMPORAL, flat
 
 NEGATIVE = re.compile(r"= [\d{}, ]*+-[-\d{}, ]++")
 """TLC reads no minus sign in a configuration."""
@@ -156,10 +156,13 @@ class Derivation(Checklist):
         return next((f"= {written[3:]}" for (_, written), name in self._values.items() if name == value), value)
 
     def _runnable(self, shape: Shape) -> Shape:
-        """TLC takes one `[][A]_v` in a specification. Others are claims, so the start and the step get names."""
-        if len(shape.steps) < 2 or not shape.start:
+        """TLC takes one `[]` in a specification. Others are claims, so then the start and the step get names."""
+        boxes = len(shape.steps) + sum(not self._syntax.mentions(node, EVENTUAL) for node in shape.rest)
+        if boxes < 2 or not (shape.start and shape.steps):
             return shape
         syntax, name = self._syntax, self.behaviour["SPECIFICATION"][0]
+        if any("!" in found.name and syntax.level(found.name) == TEMPORAL for found in syntax.reach([name])):
+            return shape  # Its parts mean nothing outside their own module.
         step = max(shape.steps, key=lambda node: (flat(node) == "Next", behaviour.assigns(syntax, node)))
         start = " /\\ ".join(f"({flat(node)})" for node in shape.start)
         self.behaviour = {

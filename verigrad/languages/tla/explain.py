@@ -18,6 +18,11 @@ AFTER_A_STEP = {"2110", "2111"}
 """An invariant was false, or could not be evaluated, in a state that is not initial."""
 IN_A_PROPERTY = {"2113", "2213", "2214"}
 BLAME = re.compile(r"(?:[Ii]nvariant|[Pp]roperty) (\w+) (?:is violated|failed)")
+OVERFLOW = ("StackOverflowError", "stack overflow")
+TOO_DEEP = (
+    "A recursion overflowed TLC's stack, which holds some 10,000 calls. Make sure that it ends, or make it shallower, "
+    "as by halving the problem at each call."
+)
 MAX_ERRORS = 3
 MAX_LISTED = 6
 
@@ -51,6 +56,8 @@ def failure(output: str, model: Model) -> str:
     messages = MESSAGE.findall(output)
     errors = [text for code, level, text in messages if level in (ERROR, BUG) and code not in BEHAVIOUR_FOLLOWS]
     lines = [_sentence(errors[0], model) if errors else "TLC stopped before it had explored every state."]
+    if errors and any(sign in errors[0] for sign in OVERFLOW):
+        lines = [TOO_DEEP]
     stack = [text for code, _, text in messages if code == CALL_STACK]
     places = PLACE.findall(stack[0].replace("Line", "line"))[::-1] if stack else []
     own = [place for place in PLACE.findall("".join(errors[:1])) + places if place[2] in model.modules]

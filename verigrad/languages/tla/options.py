@@ -27,6 +27,8 @@ class TlaOptions(LanguageOptions):
     """How many mutants of the behaviour a module's invariants get to kill one."""
     all_mutants: bool = False
     """Go on after the first kill, and report the kill rate and the mutants that survived."""
+    allow_deadlock: bool = False
+    """Let a behaviour end, whatever its configuration says, as TLC's `-deadlock` does."""
     heap_mb: int = Field(1024, ge=128)
     """TLC's memory."""
 

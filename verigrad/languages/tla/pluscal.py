@@ -64,4 +64,4 @@ def _meaning(found: list[tuple[int, str, str]]) -> list[list[str]]:
     """Without what moving the algorithm, or another release of the translator, changes."""
     texts = (re.sub(r'"Failure of assertion[^"]*"', "", unit) for _, _, unit in found)
     words = (re.findall(r"\w+|[^\s()]", unit) for unit in texts)
-    return [sorted(unit) if unit[0].startswith("VARIABLE") else unit for unit in words]
+    return [sorted(unit) if unit[0] in ("VARIABLE", "VARIABLES", "vars") else unit for unit in words]

@@ -18,6 +18,7 @@ from verigrad.languages.tla.tlc import Failure
 STEERING = re.compile(r"TLCSet|TLCGet|JavaTime|RandomElement")
 """Operators that stop the search or whose value is not fixed by the state."""
 LARGE_RUN = 100_000
+MAY_END = "If it may end there, add CHECK_DEADLOCK FALSE to the configuration, or give `verify` --allow-deadlock."
 NO_BEHAVIOUR = "The module must define Init and Next, or Spec."
 
 
@@ -28,7 +29,9 @@ def check(bench: Workbench, model: Model, seconds: float) -> Run:
     try:
         return _derive_and_run(bench, deadline) if model.config is None else _run_as_given(bench, deadline)
     except Failure as failure:
-        return _failed(failure, model)
+        run = _failed(failure, model)
+        run["message"] = "\n".join([run["message"], *bench.last.source.remarks])
+        return run
 
 
 def outline(bench: Workbench, model: Model) -> Outline:
@@ -107,12 +110,15 @@ def _with_remarks(run: Run, bench: Workbench, checklist: Checklist) -> Run:
 
 def _run(bench: Workbench, deadline: float) -> tuple[Run, str]:
     model, tool = bench.last.model, bench.last.tool
-    result = bench.tlc.check(tool, config.for_any_tlc(model.config or "")[1], deadline)
+    postconditions = bench.last.config.sections.get("POSTCONDITION", [])
+    result = bench.tlc.check(tool, config.for_any_tlc(model.config or "")[1], deadline, postconditions)
     run = Run(outcome=result.outcome, message="", distinct_states=result.distinct_states, config=model.config or "")
     if result.steps > LARGE_RUN:
         bench.tlc.collect_garbage()
     if result.outcome != "success":
         run["message"] = explain.failure(result.output, model)
+        if result.outcome == "deadlock failure" and model.library is None:  # A completion cannot change it.
+            run["message"] += f"\n{MAY_END}"
         return run, result.output
     run["steps"] = result.steps
     run["variables"] = variables_of(root_module(tool))

@@ -1,9 +1,8 @@
 """A model's modules as SANY gets them."""
 
-from dataclasses import replace
 from functools import cached_property
 
-from verigrad.languages.tla import explain, notation, pluscal
+from verigrad.languages.tla import notation, pluscal
 from verigrad.languages.tla.model import Model
 from verigrad.languages.tla.syntax import Syntax
 from verigrad.languages.tla.tlc import Failure, Tlc
@@ -17,7 +16,7 @@ class Source:
         self.unchecked: dict[str, str] = {}
         self.remarks: list[str] = []
         self._failure: Failure | None = None
-        """Why an algorithm without a translation could not get one."""
+        """Why an algorithm could not be translated."""
         plain = {n: notation.in_ascii(m) if notation.has_unicode(m) else m for n, m in model.modules.items()}
         self.modules = notation.without_proofs(plain)
         for name in [name for name, module in self.modules.items() if pluscal.has_algorithm(module)]:
@@ -28,6 +27,8 @@ class Source:
                     self._failure = failure
             elif pluscal.translation(self.modules[name]):
                 self._renew_translation(name)
+            else:
+                self.unchecked[self._algorithm(name)] = "the module has a behaviour of its own"
 
     @cached_property
     def syntax(self) -> Syntax:
@@ -39,20 +40,20 @@ class Source:
             raise self._failure
         return self.modules
 
+    def _algorithm(self, name: str) -> str:
+        return "the PlusCal algorithm" + ("" if name == self._model.root else f" of {name}")
+
     def _renew_translation(self, name: str) -> None:
         """In a user's file the algorithm is the source. A completion's translation is as much its answer."""
-        algorithm = "the PlusCal algorithm" + ("" if name == self._model.root else f" of {name}")
+        algorithm = self._algorithm(name)
         try:
-            if (fresh := pluscal.translated(self._tlc, self.modules[name])) == self.modules[name]:
-                return
-            if not self._model.is_file:
-                self.unchecked[algorithm] = "its translation, which differs, was checked"
-                return
-            self._tlc.reset()
-            self._tlc.parse(replace(self._model, modules=self.modules | {name: fresh}))
+            fresh = pluscal.translated(self._tlc, self.modules[name])
         except Failure as failure:
-            reason = explain.shorten(explain.parse_error(failure.output, self._model))
-            self.unchecked[algorithm] = f"its old translation was checked, since a new one fails. {reason.rstrip('.')}"
-        else:
+            fresh, self._failure = "", failure if self._model.is_file else self._failure
+        if fresh == self.modules[name] or self._failure:
+            return
+        if self._model.is_file:
             self.modules[name] = fresh
             self.remarks.append(f"The translation differs from {algorithm}, so the algorithm was translated anew.")
+        else:
+            self.unchecked[algorithm] = "its translation, which differs, was checked"

@@ -242,6 +242,12 @@ class Syntax:
                 position = end_of_code(unit)
         return found
 
+    def mentions(self, formula: Node, types: set[str]) -> bool:
+        """Whether it, or an action or temporal formula that it uses, has a node of these types."""
+        nodes = list(walk(formula, skip={"enabled"}))
+        reached = (d for d in self.reach(self.names(nodes)) if self.level(d.name) > STATE)
+        return any(node.type in types for node in [*nodes, *(node for d in reached for node in d.nodes)])
+
     def is_constant(self, expression: Node) -> bool:
         return self._varying.isdisjoint(self.names(walk(expression)))
 

@@ -9,7 +9,7 @@ import shutil
 import threading
 import time
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,6 +30,10 @@ HOLD_NAMES = (
     "tlc2.module.TLC",
 )
 """Classes whose static fields hold entries of the table of names, which must therefore outlive each reset."""
+HOLD_NAMES_ON_MAIN = (
+    *("tla2sany.parser.Operators", "tla2sany.parser.TLAplusParser", "tla2sany.semantic.Context"),
+    *("tlc2.value.impl.RecordValue", "tlc2.value.impl.CounterExample", "tlc2.module.TLCGetSet"),
+)
 OUTCOMES = {
     0: "success",
     10: "assumption failure",
@@ -80,9 +84,13 @@ class Tlc:
             "getFullPath": lambda: "",
         }
         self._resolver = jpype.JProxy("util.FilenameToStream", dict=callbacks)
-        for name in HOLD_NAMES:
+        empty = self._spec("none")
+        # TLC's main branch has dropped SANY's phase of initialization, with its arguments and its errors.
+        self._phases = [name for name in ("initErrors", "parseErrors", "semanticErrors") if hasattr(empty, name)]
+        is_main = "initErrors" not in self._phases
+        for name in HOLD_NAMES + (HOLD_NAMES_ON_MAIN if is_main else ()):
             java("java.lang.Class").forName(name, True, java(name).class_.getClassLoader())
-        java("tla2sany.drivers.SANY").frontEndInitialize(self._spec("none"), java("util.ToolIO").out)
+        java("tla2sany.drivers.SANY").frontEndInitialize(*(() if is_main else (empty, java("util.ToolIO").out)))
         self._names = java("util.UniqueString").internTbl
         self._lasting = private("util.InternTable", "table").get(self._names).clone()
         self._lasting_names = [name for name in self._lasting if name is not None]
@@ -107,7 +115,7 @@ class Tlc:
             java("tla2sany.drivers.SANY").frontEndMain(spec, model.root, java("util.ToolIO").out)
         except JavaError as error:
             raise Failure("parse error", f"{self._printed()}\n{error.getMessage() or error}") from None
-        if not all(errors.isSuccess() for errors in (spec.initErrors, spec.parseErrors, spec.semanticErrors)):
+        if not all(getattr(spec, phase).isSuccess() for phase in self._phases):
             raise Failure("parse error", self._printed())
         return spec.getExternalModuleTable()
 
@@ -126,7 +134,7 @@ class Tlc:
         self.parse(model)
         raise failure
 
-    def check(self, tool: Any, deadlock: bool, deadline: float) -> Result:
+    def check(self, tool: Any, deadlock: bool, deadline: float, postconditions: Sequence[str] = ()) -> Result:
         """Run TLC's model checker, at most until the process's CPU clock reads `deadline`."""
         states = self._folder / "states"
         states.mkdir()
@@ -143,6 +151,8 @@ class Tlc:
                 outcome = "timeout"
             elif outcome == "success" and not _exhausted(checker):
                 outcome = "error"
+            elif outcome == "success":
+                outcome = self._conclude(tool, postconditions)
         except JavaError as error:
             self._print_error(error)
             outcome = "error"
@@ -152,6 +162,24 @@ class Tlc:
             shutil.rmtree(states, ignore_errors=True)
         steps = int(checker.getStatesGenerated()) if checker else 0
         return Result(outcome, int(fingerprints.size()), steps, self._printed())
+
+    def _conclude(self, tool: Any, postconditions: Sequence[str]) -> str:
+        """Evaluate them as newer TLCs do: after the search, while TLCGet can still read its results."""
+        printer, general = java("tlc2.output.MP"), java("tlc2.output.EC").GENERAL
+        for name in postconditions:
+            found = tool.getSpecProcessor().getRootModule().getOpDef(name)
+            if found is None or found.getArity():
+                printer.printError(general, f"The POSTCONDITION {name} must be defined, without parameters.")
+                return "error"
+            try:
+                if not tool.isValid(found.getBody()):
+                    printer.printError(general, f"The POSTCONDITION {name} is false.")
+                    return "assumption failure"
+            except JavaError as error:
+                reason = f"This TLC cannot evaluate the POSTCONDITION {name}; a newer jar may. {error.getMessage()}"
+                printer.printError(general, reason)
+                return "error"
+        return "success"
 
     def translate(self, module: str) -> str:
         """The module with the translation of its PlusCal algorithm."""

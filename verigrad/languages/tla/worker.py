@@ -13,7 +13,7 @@ from typing import Any
 
 from verigrad.languages.tla import repair, running
 from verigrad.languages.tla.invariants import Judge
-from verigrad.languages.tla.java import JavaError
+from verigrad.languages.tla.java import JavaError, deep_thread
 from verigrad.languages.tla.loaded import Workbench
 from verigrad.languages.tla.meaning import comparison, terms, wording
 from verigrad.languages.tla.meaning.bad_states import recombined
@@ -34,10 +34,11 @@ PREVIEW_STEPS, PREVIEW_STATES = 2000, 30
 class Worker:
     def __init__(self, jar: bytes, heap_mb: int) -> None:
         self._bench = Workbench(Tlc(jar, heap_mb))
+        self._thread = deep_thread()
         self._explored: tuple[tuple[Model, Extent], Behaviour] | None = None
 
     def __call__(self, request: str, *arguments: Any) -> Any:
-        return getattr(self, request)(*arguments)
+        return self._thread.submit(getattr(self, request), *arguments).result()
 
     def check(self, model: Model, seconds: float) -> Run:
         return running.check(self._bench, model, seconds)
@@ -71,10 +72,10 @@ class Worker:
             if any(state is not None and judge.rejects(state) for _, _, state in search):
                 return "killed"
         except Failure as failure:
-            return "invalid" if failure.outcome == "parse error" else "survived"
+            return "invalid" if failure.outcome == "parse error" else "error"
         except OutOfTime:
             return "timeout"
-        return "survived" if search.complete or search.failed else "cut"
+        return "survived" if search.complete else "error" if search.failed else "cut"
 
     def filters_steps(self, model: Model, invariants: list[str]) -> bool:
         loaded = self._bench.loaded(model)

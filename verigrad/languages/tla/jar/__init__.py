@@ -18,6 +18,7 @@ OFFICIAL_URL = "https://github.com/tlaplus/tlaplus/releases/download/v1.7.4/tla2
 OFFICIAL_SHA256 = "936a262061c914694dfd669a543be24573c45d5aa0ff20a8b96b23d01e050e88"
 PACKAGED_SHA256 = "58c6df9a1045beb341ee947bc640fe8d89988ad1d0b700e392aa8dd97502129a"
 VARIABLE = "VERIGRAD_TLC_JAR"
+MANIFEST = "META-INF/MANIFEST.MF"
 MAX_BYTES = 64 << 20
 
 
@@ -34,7 +35,11 @@ class Jar:
 
     @property
     def version(self) -> str:
-        found = re.search(rb"Version (\d+\.\d+)", zipfile.ZipFile(io.BytesIO(self.data)).read("tlc2/TLCGlobals.class"))
+        """Builds of TLC's main branch have no number, and go by their date."""
+        archive = zipfile.ZipFile(io.BytesIO(self.data))
+        manifest = archive.read(MANIFEST) if MANIFEST in archive.namelist() else b""
+        found = re.search(rb"Version (\d+\.\d+)", archive.read("tlc2/TLCGlobals.class"))
+        found = found or re.search(rb"Build-TimeStamp: (\d+-\d+-\d+)", manifest)
         return found[1].decode() if found else "unknown"
 
 
