@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.tla_rewrites import REWRITES
 from benchmarks.verify_cases import DEFAULT_DATA, exact_tasks
-from verigrad.languages.tla import Tla, config, jar
+from verigrad.languages.tla import Tla, behaviour, config, jar
 from verigrad.languages.tla.extract import extract
 from verigrad.languages.tla.model import Model
 from verigrad.languages.tla.mutants import of_behaviour
@@ -30,7 +30,7 @@ def mutants(source: str, count: int) -> Iterator[str]:
     answer = extract(source)
     assert answer
     syntax = Syntax(answer.root, answer.modules)
-    every = of_behaviour(syntax, config.Config(config.behaviour(syntax)))
+    every = of_behaviour(syntax, config.Config(behaviour.choose(syntax, config.Config())))
     for mutant in random.Random(answer.root).sample(every, min(count, len(every))):
         yield mutant.apply(answer.text) + answer.after
 
@@ -39,7 +39,7 @@ def steps_of(session: Session, source: str) -> set[tuple[str, str]]:
     """As text, with nothing renamed or hidden."""
     answer = extract(source)
     assert answer
-    model = Model(answer.root, answer.modules, written=answer.after)
+    model = Model(answer.root, answer.modules, written=answer.around)
     model = replace(model, config=session.ask("check", model, 60, seconds=60)["config"])
     graph = session.ask("graph", model, MAX_STEPS, seconds=60)
     states = [

@@ -1,5 +1,7 @@
 """Whatever a module says always holds is checked, or the verdict says that it was not."""
 
+import random
+
 import pytest
 
 from tests.tla.modules import INIT, NEXT, TYPE_OK, module
@@ -63,6 +65,31 @@ def test_a_claim_passes_if_true_and_fails_if_false(check, claim):
     assert_checked(check, claiming(claim, "TOP"))
 
 
+def test_claims_nested_at_random_are_checked(check):
+    wrappers = [
+        "\\A v# \\in {1, 2} : (@)",
+        "LET w# == 1 IN (@)",
+        "LET f#(a#) == (@) IN f#(0)",
+        "[](x >= 0) /\\ (@)",
+        "(@) /\\ <>(x = 1)",
+        "1 = 1 => (@)",
+        "Spec => (@)",
+        "operator",
+        "operator",
+    ]
+    for seed in range(20):
+        chance, lines = random.Random(seed), []
+        formula = chance.choice(["[](x < TOP)", "[][x' < TOP]_x"])
+        for depth, wrapper in enumerate(chance.choices(wrappers, k=4)):
+            if wrapper == "operator":
+                lines.append(f"Op{depth}(p{depth}) == /\\ {formula}")
+                formula = f"Op{depth}({depth})"
+            else:
+                formula = wrapper.replace("#", str(depth)).replace("@", formula)
+        lines.append(chance.choice(["Safe == ", "THEOREM Spec => "]) + f"({formula})")
+        assert_checked(check, claiming("\n".join(lines), "TOP"))
+
+
 @pytest.mark.parametrize("more", ["[](x < TOP)", "WF_x(Next) /\\ [](x < TOP)", "[][x' < TOP]_x"])
 def test_a_further_conjunct_of_the_specification_is_a_claim(check, more):
     assert_checked(check, claiming("", "TOP", f"{SPEC} /\\ {more}"))
@@ -95,6 +122,10 @@ def test_a_failed_claim_is_told_in_the_modules_own_words(check, claim, says):
 def test_a_false_claim_about_constants_fails(check, claim):
     verdict = check(claiming(claim, 2), variables=["x"], reference=claiming("", 2))
     assert (verdict.status, "FALSE" in verdict.message) == ("silver", True)
+
+
+def test_a_named_invariant_that_tlc_cannot_evaluate_fails(check):
+    assert check(claiming("Low == \\A n \\in Nat : x < 2", 2)).status == "silver"
 
 
 def test_an_inline_claim_is_an_invariant_that_can_earn_diamond(check):

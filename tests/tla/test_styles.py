@@ -125,7 +125,9 @@ def test_a_set_is_built_as_its_assumption_says(check, assumption, states):
     assert (verdict.details["outcome"], verdict.details["distinct_states"]) == ("success", states), verdict.message
 
 
-@pytest.mark.parametrize("assumption", ["C \\in [1..2 -> Nat]", 'C \\in {"on", "off"}', "C \\in 20..30"])
+@pytest.mark.parametrize(
+    "assumption", ["C \\in [1..2 -> Nat]", 'C \\in {"on", "off"}', "C \\in 20..30", "C \\in {n \\in Nat : n > 4}"]
+)
 def test_a_value_is_chosen_as_its_assumption_says(check, assumption):
     verdict = check(module("CONSTANT C", f"ASSUME {assumption}", "Init == x = C", "Next == x' = x"))
     assert verdict.details["outcome"] == "success", verdict.message

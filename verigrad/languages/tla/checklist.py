@@ -23,7 +23,7 @@ class Checklist(ABC):
         self._syntax, self._added = syntax, Definitions(syntax)
         self.claims: dict[str, Claim] = {}
         """Those that Verigrad put in the configuration."""
-        self.unchecked: dict[str, str] = {}
+        self.unchecked = {f"any claim at {place}": UNREADABLE for place in syntax.unread}
         """Why, by the name of the claim."""
         self.remarks: list[str] = []
         self._needed_additions = 0
@@ -40,11 +40,9 @@ class Checklist(ABC):
         """After a run that failed. Returns whether to run again."""
         if outcome != "error":
             return False
-        excused = [
-            claim
-            for claim in self._culprits(output, tool)
-            if claim.is_optional or ENDLESS.search(explain.first_error(output)[1])
-        ]
+        # An invariant that the module names must be one that TLC can evaluate. An inline claim need not be.
+        is_endless = ENDLESS.search(explain.first_error(output)[1])
+        excused = [c for c in self._culprits(output, tool) if c.is_optional or (is_endless and c.label != c.name)]
         self._give_up(excused)
         return bool(excused)
 

@@ -9,6 +9,7 @@ import re
 from collections import ChainMap, defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -121,6 +122,7 @@ class Claims:
         """`shape` is the behaviour's. A configuration already checks the definitions in `covered`."""
         self._syntax, self._shape, self._added, self._covered = syntax, shape, added, covered
         self._said: dict[tuple[Definition | _Local, bool], Said] = {}
+        self._facts = cache(partial(behaviour.facts, syntax))
         self._labels: dict[str, str] = {}
         self._optional: set[str] = set()
         self._found = Said()
@@ -198,12 +200,12 @@ class Claims:
     def _is_given(self, premise: Shape) -> bool:
         """Whether the behaviour meets it. Fairness is taken as met, since it changes no safety property."""
         syntax, own = self._syntax, self._shape
-        start = {fact for node in own.start for fact in behaviour.facts(syntax, node)}
-        steps = [behaviour.facts(syntax, step) for step in own.steps]
+        start = [node for node in premise.start if node not in own.start]
+        steps = [step for step in premise.steps if step not in own.steps]
         return (
-            all(behaviour.facts(syntax, node) <= start for node in premise.start)
-            and all(behaviour.facts(syntax, step) in steps for step in premise.steps)
-            and all(self._syntax.mentions(node, EVENTUAL) for node in premise.rest)
+            all(self._facts(node) <= frozenset().union(*map(self._facts, own.start)) for node in start)
+            and all(self._facts(step) in map(self._facts, own.steps) for step in steps)
+            and all(syntax.mentions(node, EVENTUAL) for node in premise.rest)
         )
 
     def _theorem(self, statement: Node) -> Said:

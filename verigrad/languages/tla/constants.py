@@ -99,7 +99,7 @@ def _facts(syntax: Syntax) -> Iterator[Node]:
 
 def _sizes(syntax: Syntax) -> dict[str, int]:
     """From assumptions such as `Cardinality(Nodes) >= 4`."""
-    found = {}
+    found: dict[str, int] = {}
     for fact in _facts(syntax):
         if (bound := re.fullmatch(r"Cardinality\((\w+)\)(\D+)(\d{1,3})", flat(fact).replace(" ", ""))) is not None:
             number, size = int(bound[3]), found.get(bound[1], SIZE)
@@ -204,4 +204,6 @@ def _uses(node: Node) -> Iterator[tuple[Node, str]]:
 def _is_numbers(node: Node) -> bool:
     if kind(node) == "setminus":
         node = parts(node)[0]
+    elif node.type == "set_filter":
+        node = parts(parts(node)[0])[-1]
     return kind(node) in ("nat_number_set", "int_number_set", "dots_2")

@@ -29,8 +29,7 @@ class Derivation(Checklist):
         written = config.read(loaded.model.written, syntax.definitions)
         self._values: dict[tuple[str, str], str] = {}
         self._given = self._fixed_constants(written.constants | loaded.model.constants)
-        self._guesses = [self._defined(constants.guess(syntax, numeric=numeric)) for numeric in (False, True)]
-        self._constants = self._guesses[0] | self._given
+        self._constants = self._guess(numeric=False)
         self._tried_numbers, self._revisions = False, 0
         self.behaviour = behaviour.choose(syntax, written)
         chosen = Config(self.behaviour)
@@ -115,7 +114,7 @@ class Derivation(Checklist):
 
     def _revise_constants(self, outcome: str, output: str, tool: Any) -> bool:
         """Change the guessed constants if they may be what failed."""
-        before, numeric = dict(self._constants), self._guesses[1] | self._given
+        before, numeric = dict(self._constants), self._guess(numeric=True)
         names = {word for key in before if before[key] != numeric[key] for word in config.TOKEN.findall(before[key])}
         # A failed cast names only Java's class.
         is_blamed = any(name in output for name in (*names, "ModelValue") if name.isidentifier())
@@ -129,6 +128,9 @@ class Derivation(Checklist):
             self._constants |= {key: value for key, value in numeric.items() if not before[key][2:].isdigit()}
         self._revisions += self._constants != before
         return self._constants != before
+
+    def _guess(self, *, numeric: bool) -> dict[str, str]:
+        return self._defined(constants.guess(self._syntax, numeric=numeric)) | self._given
 
     def _fixed_constants(self, offered: dict[str, str]) -> dict[str, str]:
         """The values that the module assumes, else those that a written configuration or a reference gives."""

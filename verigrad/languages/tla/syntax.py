@@ -206,6 +206,12 @@ class Syntax:
                 self._varying.add(definition.name)
 
     @property
+    def unread(self) -> list[str]:
+        """The places where tree-sitter fails on what SANY accepts."""
+        failed = ((name, unit) for name in self._visible for unit in self._units.get(name, ()) if unit.has_error)
+        return [f"line {unit.start_point.row + 1} of {name}" for name, unit in failed]
+
+    @property
     def last_unit(self) -> Node:
         """The one before the root module's closing line."""
         return self._units[self.root][-2]
@@ -330,7 +336,7 @@ class Syntax:
         scope: dict[str, str] = {}
         for whole in self._units[module]:
             unit = parts(whole)[0] if whole.type == "local_definition" else whole
-            new = {}
+            new: dict[str, str] = {}
             if unit.type in ("extends", "instance"):
                 for name in _modules_in(unit):
                     new |= self._read(name)
