@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import psutil
@@ -26,7 +26,7 @@ class Target:
     job: Job
     random: random.Random
     s3: S3Server
-    setup: Setup
+    setup: Setup = field(default_factory=Setup)
     disk: SmallDisk | None = None
 
     def actor(self, kind: str) -> int:
