@@ -3,6 +3,7 @@
 import json
 import logging
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,24 @@ def test_format_1_is_read_with_the_defaults_of_its_release(old_runs):
     options = RunReader(old_runs / "prolog-laptop").settings["language"]["options"]
     assert (options["rewards"]["wrong"], options["rewards"]["correct"], options["tag_reward"]) == (-0.5, 1.0, 0.125)
     assert (options["rule"], options["uncomputed_reward"], options["guess_reward"]) == ("paper", 0, 0)
+
+
+def test_a_released_runs_samples_still_earn_what_they_did(old_runs):
+    recipe, *overrides = released.COMMANDS["prolog-laptop"]
+    settings = settings_to_train(read_recipe(recipe, overrides))
+    language = language_of(settings)
+    tasks = {task.id: task for task in load_datasets(settings, language).train}
+    samples = [sample for sample in RunReader(old_runs / recipe).samples() if sample["stage"] == "grpo"]
+    answers = [(tasks[sample["task_id"]], sample["completion"]) for sample in samples]
+    with closing(language.start_checker()) as checker:
+        rewards = [language.reward(*answer, checker.check(*answer)) for answer in answers]
+    assert rewards == [sample["reward"] for sample in samples] and len(set(rewards)) > 1
+
+
+def test_a_kept_rule_does_not_bring_its_own_defaults(upgrade):
+    tag_reward = language_of(read_recipe("sample").settings()).options.tag_reward
+    first = start("sample", f"language.options={{rule: paper, tag_reward: {tag_reward}}}")
+    assert resolved(start("sample")) == resolved(first)
 
 
 def test_a_fine_tuned_start_of_format_1_gets_its_name(old_runs):
