@@ -81,6 +81,7 @@ class Likeness(TypedDict):
     faithful: bool | None
     """None if that is undecided."""
     agreement: float
+    variables: int
     moves: bool
     message: str
     mapping: dict[str, Any] | None

@@ -39,8 +39,8 @@ class Reference:
                 raise LimitExceeded
             _require_usable(self._run, variables)
             self.model = replace(model, config=self._run["config"])
-            self._graph: Graph = session.ask("graph", self.model, MAX_STEPS, seconds=SECONDS)
-            if len(self._graph["steps"]) < len(self._graph["states"]):
+            self.graph: Graph = session.ask("graph", self.model, MAX_STEPS, seconds=SECONDS)
+            if len(self.graph["steps"]) < len(self.graph["states"]):
                 raise LimitExceeded
         except LimitExceeded:
             raise UserError(
@@ -48,21 +48,21 @@ class Reference:
                 f"{seconds:g} seconds. Give it smaller constants."
             ) from None
         self.constants = config.read(self._run["config"]).constants
-        self.size = len(self._graph["states"]) + sum(map(len, self._graph["steps"]))
+        self.size = len(self.graph["states"]) + sum(map(len, self.graph["steps"]))
 
     def likeness(self, model: Model, run: Run, *, for_person: bool) -> Likeness:
-        arguments = (model, self._graph, self._extent(run), self._same_names, for_person)
+        arguments = (model, self.graph, self._extent(run), self._same_names, for_person)
         try:
             return self._session.ask("compare", *arguments, seconds=SECONDS)
         except LimitExceeded:
             message = "Undecided: the module's states are too large or too slow to compare."
-            return Likeness(faithful=None, agreement=0.0, moves=True, message=message, mapping=None)
+            return Likeness(faithful=None, agreement=0.0, variables=0, moves=True, message=message, mapping=None)
 
     def weakness(self, model: Model, run: Run) -> str | None:
         """Of a faithful model: a bad state that its invariants accept."""
         if not self.bad_states:
             return None
-        arguments = (model, self._graph, self._extent(run), self._same_names, self.bad_states)
+        arguments = (model, self.graph, self._extent(run), self._same_names, self.bad_states)
         try:
             state = self._session.ask("first_accepted", *arguments, seconds=SECONDS)
         except LimitExceeded:
@@ -79,7 +79,7 @@ class Reference:
         kinds: list[list[State]] = []
         count = 0
         with suppress(LimitExceeded):
-            kinds += self._session.ask("recombined_bad_states", self.model, self._graph, seconds=SECONDS)
+            kinds += self._session.ask("recombined_bad_states", self.model, self.graph, seconds=SECONDS)
         with suppress(LimitExceeded):
             count = len(self._session.ask("mutants", self.model, MAX_MUTANTS, seconds=SECONDS))
         steps = steps_for_mutants(self._run, count)
@@ -88,7 +88,7 @@ class Reference:
                 arguments = (self.model, index, steps, MUTANT_SECONDS)
                 kinds.append(self._session.ask("bad_states", *arguments, seconds=MUTANT_SECONDS))
         in_turn = {json.dumps(state): state for state in chain.from_iterable(zip_longest(*kinds)) if state}
-        reachable = {name: list(map(from_json, each[:SAMPLED_VALUES])) for name, each in self._graph["values"].items()}
+        reachable = {name: list(map(from_json, each[:SAMPLED_VALUES])) for name, each in self.graph["values"].items()}
         return [
             state
             for state in in_turn.values()
@@ -100,7 +100,7 @@ class Reference:
         limit = min(HIDDEN_STEPS + HIDDEN_FACTOR * self._run["steps"], MAX_ANSWER_STEPS)
         if len(run.get("variables", ())) > len(self._run["variables"]) and run["steps"] <= limit:
             return Extent(MAX_ANSWER_STEPS)
-        return Extent(limit, 2 * len(self._graph["states"]) + 20)
+        return Extent(limit, 2 * len(self.graph["states"]) + 20)
 
 
 def _require_usable(run: Run, variables: list[str] | None) -> None:

@@ -93,6 +93,7 @@ class Worker:
         return Likeness(
             faithful=found.faithful,
             agreement=found.agreement,
+            variables=len(answer.variables),
             moves=any(answer.steps) or not answer.is_whole,
             message=wording.message(found, expected, for_person=for_person),
             mapping=found.mapping.as_json() if found.mapping else None,
