@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.tla.modules import COUNTER, INIT, MUTEX, NEXT, TYPE_OK, module
+from verigrad.data.sources import TaskSource, load_tasks
 from verigrad.errors import UserError
 from verigrad.languages.tla import Tla
 from verigrad.records import Task
@@ -240,3 +241,32 @@ def test_each_rule_passes_what_it_says(rule, expected):
         answers = [(loose, COUNTER), (named, COUNTER), (loose, tautology)]
         assert [checker.check(*answer).passed for answer in answers] == expected
         assert checker.check(loose, language.blind_answer(loose) or "").passed == expected[0]
+
+
+def test_many_guesses_side_by_side_earn_no_more_than_silver(check):
+    def guesses(tops):
+        names = [f"to{top}" for top in tops]
+        steps = [
+            f"(\\E n \\in {{{name}, {name} + 1}} \\cap 0..{top} : {name}' = n)"
+            for name, top in zip(names, tops, strict=True)
+        ]
+        start, bounds = [f"{name} = 0" for name in names], [f"to{top} \\in 0..{top}" for top in tops]
+        lines = [
+            f"{name} == " + " /\\ ".join(parts) for name, parts in (("Init", start), ("Next", steps), ("Ok", bounds))
+        ]
+        return module(*lines, variables=", ".join(names)).replace("\\cap 0..", "\\cap 0 .. ")
+
+    assert check(guesses([1, 2]), reference=counter(2)).passed
+    verdict = check(guesses([1, 2, 3, 4, 5, 6]), reference=counter(2))
+    assert (verdict.reward, verdict.passed) == (0.1, False)
+    assert "at most 5 variables" in verdict.message
+
+
+def test_no_fixed_answer_solves_many_of_the_published_tasks_that_are_kept(checker, shared_data):
+    source = TaskSource(source="tla-prove-ralph:validation", path=str(shared_data / "tla_prove"))
+    up_and_down = module(INIT, "Next == x' \\in {x - 1, x + 1} \\cap 0..3", "TypeOK == x \\in 0..3")
+    small = [task for task in load_tasks(source, Tla()) if len(task.fields["reference"]) < 600]
+    solved = [task for task in small if "VARIABLES " not in task.solution and checker.check(task, up_and_down).passed]
+    assert len(solved) > 3
+    assert all(Tla().unchecked(task) for task in solved)
+    assert not any(Tla(rule="tiers").unchecked(task) for task in solved)

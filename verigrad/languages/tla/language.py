@@ -4,7 +4,7 @@ from pathlib import Path
 
 from verigrad.errors import UserError
 from verigrad.languages.base import Checker, Language
-from verigrad.languages.tla import cheats, jar
+from verigrad.languages.tla import cheats, jar, stock
 from verigrad.languages.tla.extract import extract
 from verigrad.languages.tla.files import with_its_files
 from verigrad.languages.tla.options import TlaOptions, fields
@@ -56,7 +56,9 @@ class Tla(Language):
             raise UserError(f"The `reference` of task {task.id} must be a whole module, from its header to ====.")
 
     def unchecked(self, task: Task) -> str | None:
-        return NO_REFERENCE if self.options.rule == "meaning" and not fields(task).reference else None
+        if self.options.rule != "meaning":
+            return None
+        return NO_REFERENCE if not fields(task).reference else stock.REASON if stock.is_stock(task) else None
 
     def accepts(self, verdict: Verdict) -> bool:
         return verdict.details.get("paid_as") == "diamond"

@@ -9,6 +9,7 @@ from verigrad.languages.tla.reference import Reference
 from verigrad.languages.tla.tiers import NO_STEP, Tiers
 
 COMPARED = ("success", "safety failure", "liveness failure", "deadlock failure")
+OWN_VARIABLES = 4
 
 
 def by_the_paper(tiers: Tiers, model: Model, seconds: float) -> Judgement:
@@ -32,7 +33,7 @@ def by_the_task(tiers: Tiers, model: Model, seconds: float, wanted: Fields, refe
         )
     elif reference and run["outcome"] in COMPARED and not run.get("steering"):
         # A violation is compared too. Else a wrong behaviour would earn more by leaving its invariants out.
-        _compare(found, model, reference, for_person=wanted.trusted)
+        _compare(found, model, reference, wanted)
     if found.status != "gold":
         return found
     if reference and found.details.get("faithful") and not found.limits:
@@ -56,7 +57,8 @@ def _run(tiers: Tiers, model: Model, seconds: float) -> tuple[Judgement, Model]:
     return Judgement("bronze" if run["outcome"] == "parse error" else "silver", run, model), model
 
 
-def _compare(found: Judgement, model: Model, reference: Reference, *, for_person: bool) -> None:
+def _compare(found: Judgement, model: Model, reference: Reference, wanted: Fields) -> None:
+    for_person = wanted.trusted
     likeness = reference.likeness(model, found.run, for_person=for_person)
     faithful, is_gold = likeness["faithful"], found.status == "gold"
     found.details |= {"faithful": faithful, "agreement": round(likeness["agreement"], 4)}
@@ -64,8 +66,14 @@ def _compare(found: Judgement, model: Model, reference: Reference, *, for_person
         found.details["mapping"] = likeness["mapping"]
     if for_person:
         found.notes.append(likeness["message"])
+    most = len(reference.graph["values"]) + max(len(reference.graph["values"]), OWN_VARIABLES)
     if not likeness["moves"]:
         found.limits.append(("bronze", NO_STEP))
+    elif likeness["variables"] > most and not (for_person or wanted.variables):
+        # Else a module could set many guesses side by side, and the checker would pick the right one.
+        found.limits.append(
+            ("silver", f"Specify just the system that the task describes, in at most {most} variables.")
+        )
     elif not (faithful and is_gold):
         # After a violation the search is short, and being undecided is then nothing to mend.
         is_told = not for_person and (is_gold or faithful is not None)
