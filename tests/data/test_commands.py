@@ -58,6 +58,16 @@ def test_curate_keeps_each_right_solution_once_and_reports_the_rest(tmp_path):
     assert out.read_text() == before
 
 
+def test_curating_drops_a_right_result_that_is_not_computed(tmp_path):
+    rows = [
+        row | {"solution": program(code)}
+        for row, code in zip(sums((30, 4), (50, 6)), ("30 + 4", "50 + 19 - 13"), strict=True)
+    ]
+    command = ["curate", write_jsonl(tmp_path / "in.jsonl", rows), "--language=prolog", "--workers=1", "--json"]
+    report = json.loads(verigrad_data(*command, "--out", tmp_path / "out.jsonl"))
+    assert report["dropped"] == {"correct, but not paid in full": 1}
+
+
 def test_curating_the_generated_modules_removes_the_whole_benchmark(shared_data, tmp_path):
     rows = [
         json.loads(line) for line in (shared_data / "tla_prove" / "diamond_generated.jsonl").read_text().splitlines()

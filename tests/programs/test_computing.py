@@ -7,10 +7,12 @@ from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
+from statistics import mean
 
 import pytest
 
 from tests.programs.judge import EGGS, HONEST, Judge
+from tests.programs.test_cases import cases
 from verigrad.data.programs import formula_of
 from verigrad.errors import UserError
 from verigrad.languages import load_language
@@ -216,3 +218,15 @@ def test_scripted_cheats_are_rarely_paid_on_real_tasks(judge, shared_data):
     assert len(tried) == 16
     assert {name for name in tried if paid[name] > tried[name] / 10} == set()
     assert all(name.startswith("nothing") for name in judge.language.cheats(replace(task, fields={})))
+
+
+def test_honest_programs_are_paid_with_and_without_formulas(prolog, shared_data):
+    worked = map(json.loads, (shared_data / "gsm8k" / "test.jsonl").read_text().strip().split("\n"))
+    answers = {row["question"]: row["answer"] for row in worked}
+    plain = cases(shared_data, "prolog_programs")
+    joined = [
+        (replace(task, fields=task.fields | {"formula": formula_of(task.prompt, answers[task.prompt])}), row)
+        for task, row in plain
+    ]
+    for items in (plain, joined):
+        assert mean(prolog.checker.check(task, row["completion"]).reward == 1 for task, row in items) >= 0.9

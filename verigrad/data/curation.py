@@ -93,10 +93,12 @@ class Curator:
 
     def _is_accepted(self, attempt: Attempt) -> bool:
         verdict = attempt.verdict
-        if attempt.scored and self.language.accepts(verdict):
+        is_underpaid = verdict.passed and not self.language.pays_in_full(verdict)  # SFT would teach the shortcut.
+        if attempt.scored and self.language.accepts(verdict) and not is_underpaid:
             return True
         best = verdict.status == self.language.statuses[-1]
-        self.report.drop(attempt.task, verdict.status + ", but no pass" * best, verdict.message[:300])
+        reason = ", but not paid in full" if is_underpaid else ", but no pass" * best
+        self.report.drop(attempt.task, verdict.status + reason, verdict.message[:300])
         return False
 
     def _marked(self, attempt: Attempt) -> Task:
