@@ -98,7 +98,7 @@ class Session:
     def _unusable(self, reason: str) -> UserError:
         return UserError(
             f"TLC {self._jar.version} ({self._jar.origin}) failed a self-test: {reason.rstrip('.')}. "
-            "If the jar is your own, use that of release v1.7.4, or the nightly v1.8.0 of April 2026."
+            "If the jar is your own, use that of release v1.7.4, or a build of TLC's main branch from April 2026."
         )
 
 
