@@ -270,3 +270,38 @@ def test_no_fixed_answer_solves_many_of_the_published_tasks_that_are_kept(checke
     assert len(solved) > 3
     assert all(Tla().unchecked(task) for task in solved)
     assert not any(Tla(rule="tiers").unchecked(task) for task in solved)
+
+
+def test_a_constraint_cannot_erase_wrong_steps(check):
+    steps = "Next == (x < 9 /\\ x' = x + 1 /\\ n' = n) \\/ (x' \\in 0..9 /\\ n' = n + 1)"
+    text = module(
+        "Init == x = 0 /\\ n = 0", steps, "TypeOK == x \\in 0..9", "StateConstraint == n < 1", variables="x, n"
+    )
+    verdict = check(text, reference=counter(9))
+    assert (verdict.details["outcome"], verdict.details["faithful"], verdict.reward) == ("success", None, 0.1)
+    assert "a constraint cuts the behaviour short" in verdict.message
+
+
+def test_a_reference_that_a_constraint_bounds_passes_its_own_task(check):
+    bounded = module(INIT, "Next == x' = x + 1", "TypeOK == x >= 0", "StateConstraint == x < 5")
+    assert check(bounded, reference=bounded).passed
+
+
+@pytest.mark.parametrize(
+    ("subscript", "passes"), [("<<pc, h>>", True), ("pc", True), ("h", False), ("<<>>", False), ("TypeOK", False)]
+)
+def test_a_subscript_must_hold_the_tasks_variables(check, subscript, passes):
+    text = with_variable("pc", "pc").replace("====", f"Spec == Init /\\ [][Next]_{subscript}\n====")
+    verdict = check(text, reference=MUTEX)
+    assert (verdict.passed, "leaves out pc" in verdict.message) == (passes, not passes), verdict.message
+
+
+def test_a_value_that_the_task_states_is_not_put_right_for_the_answer(check):
+    parametric = counter("N").replace("VARIABLES", "CONSTANT N\nVARIABLES")
+    assert not check(parametric + "\nCONSTANT N = 5", reference=parametric + "\nCONSTANT N = 7").passed
+    assert check(parametric + "\nCONSTANT N = 5", reference=parametric).passed
+
+
+def test_a_variable_that_never_changes_serves_as_a_constant(check):
+    lines = "Init == x = 0 /\\ top = 9", "Next == x < top /\\ x' = x + 1 /\\ top' = top", "TypeOK == x \\in 0..top"
+    assert check(module(*lines, variables="x, top"), reference=counter(9)).passed

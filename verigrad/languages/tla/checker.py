@@ -81,7 +81,7 @@ class TlaChecker:
         if any(len(name) > MAX_NAME for name in answer.modules):
             return rejected(f"A module's name is longer than the limit of {MAX_NAME} characters.")
         model = self._as_allowed(_model(answer, wanted, trusted=wanted.trusted, is_file=wanted.trusted))
-        lent = reference.constants if reference and model.config is None else {}
+        lent = reference.constants_for(model) if reference and model.config is None else {}
         found = self._judge_model(replace(model, constants=lent), wanted, reference)
         used = config.read(found.run.get("config", "")).constants
         if found.paid_as != "diamond" and found.run["outcome"] != "timeout" and not used.keys().isdisjoint(lent):

@@ -30,7 +30,7 @@ class Judgement:
         if self.run["outcome"] != "success":
             reasons.insert(0, self.run["message"])
         lines = reasons or [f"TLC found no error in {self.run['distinct_states']} states."]
-        return "\n".join(filter(None, lines + self.notes))
+        return "\n".join(filter(None, dict.fromkeys(lines + self.notes)))
 
 
 def rejected(message: str) -> Judgement:

@@ -73,6 +73,7 @@ class Graph(TypedDict):
     initial: list[int]
     steps: list[list[int]]
     """The other states that follow each state. Shorter than `states` if the search was cut."""
+    pruned: bool
 
 
 class Likeness(TypedDict):

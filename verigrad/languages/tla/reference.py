@@ -23,8 +23,10 @@ HIDDEN_STEPS, HIDDEN_FACTOR = 10_000, 50
 MAX_MUTANTS = 100
 MAX_BAD_STATES = 400
 SAMPLED_VALUES = 30
+STEPS_A_SECOND = 10_000
+"""Far fewer than are walked."""
 SECONDS = 60.0
-"""A backstop for each request. Counts of steps end a search sooner, and whatever the load."""
+"""A backstop for work on the reference. Counts of steps end a search sooner, and whatever the load."""
 
 
 class Reference:
@@ -32,7 +34,7 @@ class Reference:
 
     def __init__(self, session: Session, model: Model, variables: list[str] | None, seconds: float) -> None:
         """Raises UserError if nothing can be compared with it."""
-        self._session, self._same_names = session, bool(variables)
+        self._session, self._same_names, self._seconds = session, bool(variables), seconds
         try:
             self._run: Run = session.ask("check", model, seconds, seconds=seconds)
             if self._run["outcome"] == "timeout" or self._run.get("steps", 0) > MAX_STEPS:
@@ -47,13 +49,18 @@ class Reference:
                 f"The `reference` is too large to compare with: the limit is {MAX_STEPS:,} steps and "
                 f"{seconds:g} seconds. Give it smaller constants."
             ) from None
-        self.constants = config.read(self._run["config"]).constants
+        self._constants = config.read(self._run["config"]).constants
         self.size = len(self.graph["states"]) + sum(map(len, self.graph["steps"]))
+
+    def constants_for(self, model: Model) -> dict[str, str]:
+        """Its values for an answer's constants. Where both state one, the answer's own must be right."""
+        stated = config.read(self.model.written).constants.keys() & config.read(model.written).constants.keys()
+        return {name: value for name, value in self._constants.items() if name not in stated}
 
     def likeness(self, model: Model, run: Run, *, for_person: bool) -> Likeness:
         arguments = (model, self.graph, self._extent(run), self._same_names, for_person)
         try:
-            return self._session.ask("compare", *arguments, seconds=SECONDS)
+            return self._session.ask("compare", *arguments, seconds=self._patience(run))
         except LimitExceeded:
             message = "Undecided: the module's states are too large or too slow to compare."
             return Likeness(faithful=None, agreement=0.0, variables=0, moves=True, message=message, mapping=None)
@@ -64,7 +71,7 @@ class Reference:
             return None
         arguments = (model, self.graph, self._extent(run), self._same_names, self.bad_states)
         try:
-            state = self._session.ask("first_accepted", *arguments, seconds=SECONDS)
+            state = self._session.ask("first_accepted", *arguments, seconds=self._patience(run))
         except LimitExceeded:
             return "The invariants take too long to evaluate on bad states."
         hides = len(run["variables"]) > len(self._run["variables"])
@@ -94,6 +101,9 @@ class Reference:
             for state in in_turn.values()
             if all(keeps_domains(from_json(value), reachable[name]) for name, value in state.items())
         ][:MAX_BAD_STATES]
+
+    def _patience(self, run: Run) -> float:
+        return self._seconds + (self.size + run.get("steps", 0)) / STEPS_A_SECOND
 
     def _extent(self, run: Run) -> Extent:
         """All of an answer that may be faithful within the limit. Of any other, enough to say how near it is."""

@@ -27,6 +27,8 @@ class Search:
         self.complete = False
         self.failed = False
         """Whether an evaluation error ended it."""
+        self.pruned = False
+        """Whether a constraint left a step out."""
 
     def __iter__(self) -> Iterator[tuple[int | None, int, Any]]:
         try:
@@ -50,6 +52,7 @@ class Search:
                     return
                 state = batch.elementAt(index)
                 if constrained and not (tool.isInModel(state) and (before is None or tool.isInActions(before, state))):
+                    self.pruned = True
                     continue
                 known = len(numbers)
                 # A state with an unassigned variable has no fingerprint, which ends the search as a failure.

@@ -47,4 +47,4 @@ class Reader:
                 following.setdefault(before, set()).add(after)
         steps = [sorted(following.get(number, ())) for number in range(search.expanded)]
         variables = [Variable(name, list(terms)) for name, terms in numbers.items()]
-        return Behaviour(variables, states, sorted(following.get(None, ())), steps)
+        return Behaviour(variables, states, sorted(following.get(None, ())), steps, is_pruned=search.pruned)

@@ -6,12 +6,13 @@ Every request carries its model, so a new worker can go on where a killed one st
 import time
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from heapq import nsmallest
 from itertools import islice
 from operator import itemgetter
 from typing import Any
 
-from verigrad.languages.tla import repair, running
+from verigrad.languages.tla import loopholes, repair, running
 from verigrad.languages.tla.invariants import Judge
 from verigrad.languages.tla.java import JavaError, deep_thread
 from verigrad.languages.tla.loaded import Workbench
@@ -90,12 +91,20 @@ class Worker:
     def compare(self, model: Model, reference: Graph, extent: Extent, same_names: bool, for_person: bool) -> Likeness:
         expected, answer = Behaviour.of(reference), self._explore(model, extent)
         found = comparison.compare(expected, answer, same_names=same_names)
+        message = wording.message(found, expected, for_person=for_person)
+        loaded = self._bench.loaded(model)
+        shown = found.mapping.variables.values() if found.mapping else ()
+        # Where the reference is bounded too, a variable of the answer's own could still bound just its wrong steps.
+        if answer.is_pruned and not (expected.is_pruned and len(answer.variables) <= len(expected.variables)):
+            found, message = comparison.Comparison(None), loopholes.CUT_SHORT
+        elif found.faithful and (free := loopholes.left_free(loaded.syntax, loaded.config).intersection(shown)):
+            found, message = replace(found, faithful=False), loopholes.free_message(free)
         return Likeness(
             faithful=found.faithful,
             agreement=found.agreement,
             variables=len(answer.variables),
             moves=any(answer.steps) or not answer.is_whole,
-            message=wording.message(found, expected, for_person=for_person),
+            message=message,
             mapping=found.mapping.as_json() if found.mapping else None,
         )
 
@@ -129,10 +138,11 @@ class Worker:
         answer, loaded = self._explore(model, extent), self._bench.loaded(model)
         judge = Judge(loaded.tool)
         states = [{name: terms.from_json(value) for name, value in state.items()} for state in bad_states]
+        fixed = {name: variable.values[0] for name, variable in answer.variables.items() if len(variable.values) == 1}
 
         def is_accepted(state: dict[str, Term]) -> bool:
             with suppress(JavaError):  # TLC cannot even build a set of Booleans and a label.
-                return judge.accepts(loaded.reader.rebuild(state))
+                return judge.accepts(loaded.reader.rebuild(fixed | state))
             return False
 
         accepted = []

@@ -74,11 +74,19 @@ class Variable:
 
 class Behaviour:
     def __init__(
-        self, variables: Sequence[Variable], states: list[list[int]], initial: list[int], steps: list[list[int]]
+        self,
+        variables: Sequence[Variable],
+        states: list[list[int]],
+        initial: list[int],
+        steps: list[list[int]],
+        *,
+        is_pruned: bool = False,
     ) -> None:
         """`steps` lists the other states that follow each state, and is shorter than `states` if the search was cut."""
         self.variables = {variable.name: variable for variable in variables}
         self.states, self.initial, self.steps = states, initial, steps
+        self.is_pruned = is_pruned
+        """Whether a constraint left steps out."""
         self.is_whole = len(steps) == len(states)
         self.size = len(states) + sum(map(len, steps))
         self._projections: dict[tuple[str, ...], Projection] = {}
@@ -86,11 +94,11 @@ class Behaviour:
     @classmethod
     def of(cls, graph: Graph) -> Self:
         variables = [Variable(name, list(map(terms.from_json, values))) for name, values in graph["values"].items()]
-        return cls(variables, graph["states"], graph["initial"], graph["steps"])
+        return cls(variables, graph["states"], graph["initial"], graph["steps"], is_pruned=graph["pruned"])
 
     def as_graph(self) -> Graph:
         values = {name: list(map(terms.to_json, variable.values)) for name, variable in self.variables.items()}
-        return Graph(values=values, states=self.states, initial=self.initial, steps=self.steps)
+        return Graph(values=values, states=self.states, initial=self.initial, steps=self.steps, pruned=self.is_pruned)
 
     def through(self, names: Sequence[str], budget: Budget) -> Projection:
         key = tuple(names)
