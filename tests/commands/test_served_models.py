@@ -84,6 +84,15 @@ def test_generate_repairs_the_best_failure_and_prints_the_module_alone(verigrad)
     assert all(part in heard[2][-1]["content"] for part in ("% 4", "TypeOK", "Variables: x"))
 
 
+def test_eval_tells_computed_results_from_those_worked_out_in_the_head(verigrad):
+    write_jsonl(Path("sums.jsonl"), [row | {"formula": "19 + 23"} for row in sums((19, 23))])
+    with scripted(program("19 + 23"), program("19 + 11 + 12")) as url:
+        shown = verigrad(
+            "eval", "m", "sums.jsonl", "--endpoint", url, "--language=prolog", "--samples=2", "--workers=1"
+        )
+    assert re.search(r"pass@1 +100.0% 2/2(.|\n)*right results that are computed +50.0% 1/2", shown.out)
+
+
 def write_counters():
     """Of three tasks, one has a reference, one has none, and one has a reference that fails."""
     references = {"Count to two.": COUNTER.format(3), "Tick along.": None, "Wrap too late.": COUNTER.format(4)}

@@ -168,7 +168,7 @@ class Endpoint(StreamingSampler):
                 self._ollama_context *= 2  # and never less again, since each change reloads the model
             options = NEUTRAL | {"repeat_penalty": 1.0, "temperature": ask.temperature}
             options |= {"num_predict": ask.max_tokens, "num_ctx": self._ollama_context}
-            body = {"model": self.model, "messages": ask.chat, "options": options}
+            body: dict[str, Any] = {"model": self.model, "messages": ask.chat, "options": options}
             body |= {"stream": False, "truncate": False, "shift": False}
             try:
                 return ollama_completion(await self._client.request(f"{self.url.removesuffix('/v1')}/api/chat", body))
