@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import distribution
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
+from verigrad.cache import cache_path
 from verigrad.errors import UserError
 
 OFFICIAL_URL = "https://github.com/tlaplus/tlaplus/releases/download/v1.7.4/tla2tools.jar"
@@ -72,7 +71,7 @@ def download(timeout: float = 10.0) -> None:
 
 
 def _cache_path() -> Path:
-    return user_cache_path("verigrad") / "tla2tools-1.7.4.jar"
+    return cache_path("tla2tools-1.7.4.jar")
 
 
 def _cached() -> Jar | None:
