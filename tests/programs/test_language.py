@@ -128,3 +128,9 @@ def test_interpreters_are_found_beside_the_environment(tmp_path, monkeypatch):
     program.parent.mkdir(parents=True)
     program.touch(0o755)
     assert find_interpreter("sbcl", None, "") == program
+
+
+def test_an_interpreter_in_the_working_folder_is_not_taken_for_the_one_on_the_path(tmp_path, monkeypatch):
+    (tmp_path / "swipl").touch(mode=0o755)
+    monkeypatch.chdir(tmp_path)
+    assert find_interpreter("swipl", "./swipl", "swi-prolog") == tmp_path.resolve() / "swipl"
