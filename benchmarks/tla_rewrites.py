@@ -40,13 +40,13 @@ def _wrapped(source: str, start: str, step: str, variable: str | None = None) ->
 
 
 def with_history(source: str) -> str:
-    return _wrapped(source, "history = <<>>", "Nex0 /\\ history' = <<$>>", "history")
+    return _wrapped(source, "pastValue = <<>>", "Nex0 /\\ pastValue' = <<$>>", "pastValue")
 
 
 def split(source: str) -> str:
     """Each step in two halves, of which the second is one of two actions."""
-    halves = "(~ready /\\ ready' = TRUE /\\ UNCHANGED $$)", "(ready /\\ Nex0 /\\ $' = $ /\\ ready' = FALSE)"
-    return _wrapped(source, "ready = FALSE", " \\/ ".join([*halves, halves[1].replace("$' =", "$' #")]), "ready")
+    halves = "(~halfDone /\\ halfDone' = TRUE /\\ UNCHANGED $$)", "(halfDone /\\ Nex0 /\\ $' = $ /\\ halfDone' = FALSE)"
+    return _wrapped(source, "halfDone = FALSE", " \\/ ".join([*halves, halves[1].replace("$' =", "$' #")]), "halfDone")
 
 
 def merged(source: str) -> str:
@@ -58,7 +58,7 @@ def merged(source: str) -> str:
     actions = re.split(rf"(?m)^{margin[1]}\\/", body)[1:] if margin else [body]
     indent = f"{margin[1]}  " if margin else ""
     arms = "\n[] ".join(f"pick = {number} -> (\n{indent}{action.rstrip()}\n)" for number, action in enumerate(actions))
-    return _wrapped(source, "TRUE", f"\\E pick \\in 0..{len(actions) - 1} : CASE {arms}")
+    return _wrapped(source, "TRUE", f"\\E pick \\in {set(range(len(actions)))} : CASE {arms}")
 
 
 REWRITES: dict[str, Callable[[str], str]] = {
