@@ -3,11 +3,13 @@
 import select
 import socket
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
+from tests.pool.scripted import eventually
 from tests.tla.modules import COUNTER, INIT, NEXT, TYPE_OK, module
 from tests.tla.probe import Probe
 from verigrad.languages.tla import Tla, jar, session
@@ -83,3 +85,17 @@ def test_endless_and_greedy_modules_are_silver_and_nothing_is_left(tmp_path, mon
 def test_text_past_the_limit_is_bronze(check):
     verdict = check(COUNTER + " " * 1_000_000)
     assert (verdict.status, "limit of 1,000,000" in verdict.message) == ("bronze", True)
+
+
+def test_no_thread_of_tlc_outlives_its_run():
+    others = set(psutil.Process().children(recursive=True))
+    with closing(Tla().start_checker()) as checker:
+        for _ in range(150):  # A run that ends at once is over before its threads listen.
+            checker.check(TASK, module("Init == x = 7", NEXT, TYPE_OK))
+        own = set(psutil.Process().children(recursive=True)) - others
+
+        def names():
+            with suppress(OSError):
+                return [name.read_text() for child in own for name in Path(f"/proc/{child.pid}/task").glob("*/comm")]
+
+        eventually(lambda: (found := names()) and not any(name.startswith("TLC") for name in found))

@@ -1,5 +1,6 @@
 """Keeps one worker alive in the sandbox: replaces it after a kill, and before it bloats."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,7 @@ class OutOfMemory(LimitExceeded):
 class Session:
     def __init__(self, jar: Jar, heap_mb: int) -> None:
         self._jar, self._heap_mb = jar, heap_mb
-        self._closed = False
+        self._closed, self._threads = False, 0
         self._start()
 
     def ask(self, request: str, *arguments: Any, seconds: float) -> Any:
@@ -65,9 +66,11 @@ class Session:
         self._checks += 1
         try:
             is_large = self._process.memory_info().rss > MAX_RESIDENT_MB << 20
+            # Without room for a thread's stack, TLC would fail, and the module would be blamed.
+            has_leaked = self._process.num_threads() > self._threads + THREADS // 3
         except psutil.Error:
             return
-        if is_large or self._checks > MAX_CHECKS:
+        if is_large or has_leaked or self._checks > MAX_CHECKS:
             self._child.close()
 
     def close(self) -> None:
@@ -94,6 +97,8 @@ class Session:
             self._child.close()
             if not self._closed:
                 raise self._unusable(run["message"])
+        with suppress(psutil.Error):
+            self._threads = self._process.num_threads()
 
     def _unusable(self, reason: str) -> UserError:
         return UserError(

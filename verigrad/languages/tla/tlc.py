@@ -279,10 +279,11 @@ def _release(checker: Any) -> None:
     for worker in private("tlc2.tool.AbstractChecker", "workers").get(checker):
         worker.join()
         private("tlc2.tool.Worker", "raf").get(worker).close()
-    writer = private("tlc2.tool.queue.DiskStateQueue", "writer").get(checker.theStateQueue)
-    while writer.isAlive():  # It misses the call to end if it had not begun to wait.
-        checker.stop()
-        writer.join(1)
+    for role in ("writer", "reader"):
+        thread = private("tlc2.tool.queue.DiskStateQueue", role).get(checker.theStateQueue)
+        while thread.isAlive():  # It misses the call to end if it had not begun to wait.
+            checker.stop()
+            thread.join(1)
     checker.trace.close()
     private("tlc2.tool.AbstractChecker", "liveCheck").get(checker).close()
     # A file that is closed twice returns its buffer to this pool twice, and two later files would share it.
