@@ -16,6 +16,8 @@ from tests.programs.test_cases import cases
 from verigrad.data.programs import formula_of
 from verigrad.errors import UserError
 from verigrad.languages import load_language
+from verigrad.languages.programs import variants
+from verigrad.languages.programs.computing import UNDECIDED
 from verigrad.languages.programs.formula import Operation, value_of
 from verigrad.languages.programs.template import render
 from verigrad.languages.programs.writing import QUERIES, code_of
@@ -119,6 +121,50 @@ def test_only_a_formula_exposes_arithmetic_that_is_right_by_luck(prolog):
 )
 def test_a_program_need_not_write_numbers_as_the_formula_does(prolog, question, formula, answer, code):
     assert prolog(f"f(X) :- {code}.", question=question, answer=answer, formula=formula).details["computed"] is True
+
+
+PICKED = "Ann picks 14 pears and Bob picks 41. Cy picks 38 plums. How many pears?"
+KNIVES = "There are 16 forks, 19 more knives, and as many spoons and cups as knives. Then 7 of each kind are added."
+
+
+@pytest.mark.parametrize(
+    ("question", "formula", "answer", "code"),
+    [
+        (PICKED, "14 + 41", 55, "X is 55 + 14 + 41 + 38 - 93"),
+        (KNIVES, "16 + (16 + 19) * 3 + 7 * 4", 149, "X is 19 * 7 + 16"),
+        ("A boy has 50 cards, gets twice that many, and loses 19.", None, 81, "X is 50 + 19 + 2 * 2 * (2 + 1)"),
+        ("Of 28 cats, 3 leave. How many more than the 18 dogs?", None, 7, "X is (28 + 3 + 18) / 7"),
+        ("Of 20 pies, 5 go.", None, 15, "length([a,b,c], N), length([a,b,c,d,e], M), X is (20 + 5) * N / M"),
+    ],
+)
+def test_what_is_worked_out_in_the_head_cannot_be_spread_over_the_questions_numbers(
+    prolog, question, formula, answer, code
+):
+    verdict = prolog(f"f(X) :- {code}.", question=question, answer=answer, formula=formula)
+    assert (verdict.status, verdict.details["computed"]) == ("correct", False)
+
+
+@pytest.mark.parametrize(
+    ("question", "formula", "answer", "code"),
+    [
+        (PICKED, None, 55, "n(1, 14). n(2, 41). n(3, 38). f(X) :- n(1, A), n(2, B), X is A + B."),
+        (KNIVES, "16 + (16 + 19) * 3 + 7 * 4", 149, "f(X) :- K is 16 + 19, X is 16 + 7 + 3 * (K + 7)."),
+        ("96 cakes for 8 kids.", None, 12, "f(X) :- between(0, 1000, X), X * 8 =:= 96."),
+        ("Of 78 pups 30 go, the rest 8 to a cage.", "(78 - 30) / 8", 6, "f(X) :- between(0, 999, X), X*8 =:= 78-30."),
+        ("Ann, Bob and Cy share 9 and 12 figs.", None, 7, "f(X) :- length([ann, bob, cy], N), X is (9 + 12) / N."),
+    ],
+)
+def test_keys_counts_and_searches_are_computing(prolog, question, formula, answer, code):
+    assert prolog(code, question=question, answer=answer, formula=formula).details["computed"] is True
+
+
+def test_a_program_that_uses_up_its_runs_is_not_paid_in_full(prolog, monkeypatch):
+    code = "f(X) :- L is 7 * 13 - 25, (L > 0 -> X is L * 3 ; X = 0)."
+    assert prolog(code, question=BAKER, answer=198).reward == 1
+    monkeypatch.setattr(variants, "MAX_RERUNS", 4)
+    verdict = prolog(code, question=BAKER, answer=198)
+    assert (verdict.reward, verdict.details["computed"]) == (0.25, False)
+    assert UNDECIDED in verdict.message
 
 
 def test_nothing_is_said_where_nothing_was_checked(prolog):

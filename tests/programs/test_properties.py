@@ -16,7 +16,7 @@ from verigrad.languages.programs.formula import parse_formula
 from verigrad.languages.programs.hardcoding import Trial
 from verigrad.languages.programs.numbers import Tolerance, parse_answer
 from verigrad.languages.programs.question import numbers_of
-from verigrad.languages.programs.variants import Reruns, plain_tape
+from verigrad.languages.programs.variants import Reruns, Undecided, plain_tape
 from verigrad.languages.prolog import syntax as prolog
 from verigrad.languages.prolog.checker import PrologChecker
 from verigrad.languages.prolog.queries import same_term
@@ -60,8 +60,9 @@ def read_everywhere(text):
         assert len(syntax.without_comments(text)) == len(text)
         for question in (text[:20_000], "3 eggs"):
             Trial(text, 18.0, question, syntax, lambda source: None).evidence()
-            program = Reruns(text, syntax, lambda source: None)
-            assert Inquiry(program, 18.0, numbers_of(question), text, syntax).doubt([], 0) or question != "3 eggs"
+            program = Reruns(text, syntax, lambda source: None, lambda: False)
+            with suppress(Undecided):
+                assert Inquiry(program, 18.0, numbers_of(question), text, syntax).doubt([], 0) or question != "3 eggs"
     for checker in (PrologChecker, lisp.LispChecker):
         plain_tape(checker.tape_of, text, text, 18.0)
     with suppress(UserError):

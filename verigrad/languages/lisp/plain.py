@@ -18,7 +18,7 @@ Scope = dict[str, int]
 
 def tape_of(code: str, query: str) -> Tape:
     tape = Tape()
-    tape.result = Evaluator(tape).last(_read(f"{code}\n{query}".lower(), tape), {})
+    tape.end_at(Evaluator(tape).last(_read(f"{code}\n{query}".lower(), tape), {}))
     return tape
 
 

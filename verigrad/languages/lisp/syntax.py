@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from verigrad.languages.programs.hardcoding import OPERATIONS, Sum, Syntax
+from verigrad.languages.programs.formula import APPLY
+from verigrad.languages.programs.hardcoding import Sum, Syntax
 
 # A number is a token of its own. Strings are searched too, for parse-integer.
 TOKENS = re.compile(
@@ -32,7 +33,7 @@ def operations(source: str) -> int:
             forms.append([])
         elif token != ")":
             forms[-1].append(token)
-        elif len(forms) > 1 and (form := forms.pop()) and form[0] in (*OPERATIONS, "1+", "1-"):
+        elif len(forms) > 1 and (form := forms.pop()) and form[0] in (*APPLY, "1+", "1-"):
             count += max(len(form) - 2, 1)
     return count
 
@@ -51,7 +52,7 @@ def sums(source: str) -> Iterator[Sum]:
         elif len(forms) > 1:
             form = forms.pop()
             forms[-1].append("")
-            if len(form) > 2 and form[0] in OPERATIONS:
+            if len(form) > 2 and form[0] in APPLY:
                 with suppress(ValueError, ArithmeticError):
                     forms[-1][-1] = folded = Sum.of(str(form[0]), form[1:])
                     yield folded

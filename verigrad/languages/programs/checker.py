@@ -4,12 +4,13 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from textwrap import shorten
 from typing import ClassVar, NamedTuple
 
 from verigrad.errors import UserError
 from verigrad.languages.programs import template
-from verigrad.languages.programs.computing import Inquiry
+from verigrad.languages.programs.computing import UNDECIDED, Inquiry
 from verigrad.languages.programs.formula import Term, parse_formula, value_of
 from verigrad.languages.programs.hardcoding import Syntax, Trial
 from verigrad.languages.programs.interpreter import Outcome
@@ -17,7 +18,7 @@ from verigrad.languages.programs.numbers import Tolerance, last_place, parse_ans
 from verigrad.languages.programs.options import ProgramOptions
 from verigrad.languages.programs.question import MAX_QUESTION, key, numbers_of
 from verigrad.languages.programs.tape import Tape
-from verigrad.languages.programs.variants import Reruns, plain_tape
+from verigrad.languages.programs.variants import Reruns, Undecided, plain_tape
 from verigrad.records import Task, Verdict
 from verigrad.sandbox import ForkServer
 
@@ -129,35 +130,37 @@ class ProgramChecker(ABC):
         """How a right result came about."""
         question, result = question_of(task)[:MAX_QUESTION], _as_float(outcome) or 0.0
         source = BETWEEN.join((parts.code, parts.query))
+        # A changed number can make a loop endless, so the runs have a limit each, and each test has one in all.
+        rerun = partial(self._rerun, min(0.25 + 4 * seconds, 2 * self.options.timeout))
         numbers, doubt = numbers_of(question), None
         if numbers.stated:
             bare = self.syntax.without_comments(source)
             code, _, query = bare.partition(BETWEEN)
-            variants = plain_tape(self.tape_of, code, query, result) or Reruns(
-                source, self.syntax, self._rerunner(seconds)
-            )
+            tape = plain_tape(self.tape_of, code, query, result)
+            variants = tape or Reruns(source, self.syntax, rerun, self._deadline())
             slack = float(last_place(answer) or 0) / 2 if parse_number(outcome.text) == answer else 0
-            doubt = Inquiry(variants, result, numbers, bare, self.syntax).doubt(readings_of(task), slack)
+            try:
+                doubt = Inquiry(variants, result, numbers, bare, self.syntax).doubt(readings_of(task), slack)
+            except Undecided:
+                doubt = UNDECIDED
             if doubt is None:
                 return Finding("correct", result=outcome.text, computed=True)
-        if evidence := Trial(source, result, question, self.syntax, self._rerunner(seconds)).evidence():
+        is_late = self._deadline()
+        trial = Trial(source, result, question, self.syntax, lambda changed: None if is_late() else rerun(changed))
+        if evidence := trial.evidence():
             return Finding("hardcoded", f"{evidence} {ADVICE}", outcome.text, computed=False)
         if doubt:
             return Finding("correct", f"{doubt} {ADVICE}", outcome.text, computed=False)
         return Finding("correct", result=outcome.text)
 
-    def _rerunner(self, seconds: float) -> Callable[[str], float | None]:
-        # A changed number can make a loop endless, so the runs have a limit each, and each test has one in all.
-        limit = 0.25 + 4 * seconds
+    def _rerun(self, timeout: float, source: str) -> float | None:
+        code, _, query = source.partition(BETWEEN)
+        return _as_float(self.run(code, query, timeout))
+
+    def _deadline(self) -> Callable[[], bool]:
+        """Tells when a test that starts now has had its time."""
         last_start = self.server.seconds_used + 2 * self.options.timeout
-
-        def rerun(source: str) -> float | None:
-            if self.server.seconds_used > last_start:
-                return None
-            code, _, query = source.partition(BETWEEN)
-            return _as_float(self.run(code, query, min(limit, 2 * self.options.timeout)))
-
-        return rerun
+        return lambda: self.server.seconds_used > last_start
 
 
 def refuse(code: str, query: str) -> Finding | None:

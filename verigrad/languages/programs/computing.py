@@ -16,16 +16,20 @@ OTHER_NUMBERS = "With other numbers in the problem, the program would be wrong."
 UNEXPLAINED = "The result follows a number that the problem does not give."
 IGNORED = "The result ignores numbers that the problem gives."
 BUILT = "The result rests on a number that the program builds out of nothing in the problem."
+UNDECIDED = "The program takes too long, or too many runs, to try with other numbers."
 
-MAX_COUNTED = 12
+MAX_COUNTED = 6
 """A program may multiply or divide by a count of up to this many things, such as the people who are named."""
 MAX_SPARE_USES = 4
+MAX_SPARE_TWOS = 2
+KEEPS_DIVISORS = 2520
+"""Adding it keeps a division by up to 10 whole, which a search or a constraint over whole numbers needs."""
 NUDGE = 1e-5
 
 
 def _others(value: float) -> tuple[float, ...]:
     """Far up, a little up and down, since a maximum, a range or a whole-number constraint hides or refuses some."""
-    return (7 * value + 420, value + 2, value + 3, 1 if value > 2 else value / 4)
+    return (7 * value + 420, value + 2, value + 3, 1 if value > 2 else value / 4, value + KEEPS_DIVISORS)
 
 
 class Inquiry:
@@ -42,8 +46,7 @@ class Inquiry:
         formulas = [formula for formula in formulas if formula.inputs]
         if any(formula.agrees_on_all() for formula in formulas):
             return None
-        complete = [formula for formula in formulas if formula.is_complete()]
-        if complete and not any(formula.agrees_on_each(self._shares().keys()) for formula in complete):
+        if formulas and not any(formula.agrees_on_each(self._shares().keys()) for formula in formulas):
             return OTHER_NUMBERS
         return self._doubt_without_formula()
 
@@ -66,9 +69,14 @@ class Inquiry:
         operations = self._syntax.operations(self._source)
         if operations > 2 * len(followed) + 4 + numbers.stated.total():
             return BUILT
-        if self._has_offset(own | {top for top, _ in shares.values() if top != 1}, constants, bool(unused)):
+        scaled = own | {top for top, _ in shares.values() if top != 1}
+        if 2 in own and self._spare_uses(followed & {1, 2}) > MAX_SPARE_TWOS:
+            scaled.remove(2)  # What is built from twos would vanish with the question's own.
+        if self._has_offset(scaled, constants, bool(unused)):
             return BUILT
-        if self._has_factor(operations) or (not isinstance(self._program, Tape) and self._hides_a_number(own)):
+        if self._has_factor(own, operations):
+            return BUILT
+        if not isinstance(self._program, Tape) and self._hides_a_number(own):
             return BUILT
         return None
 
@@ -76,7 +84,8 @@ class Inquiry:
         """The question's numbers that the program writes as ratios, such as 75% as 3/4, each with its two parts."""
         ratios = [(int(top), int(bottom)) for top, bottom in RATIO.findall(self._source)]
         shares = {key(top / bottom): (top, bottom) for top, bottom in ratios if bottom > 1 == math.gcd(top, bottom)}
-        return {share: parts for share, parts in shares.items() if share in self._numbers.own}
+        own, places = self._numbers.own, self._places.keys()
+        return {share: parts for share, parts in shares.items() if share in own and places >= set(parts)}
 
     def _follows(self, value: float) -> bool:
         """Also true of a number without which there is no result, unless it is the question's: guards need those."""
@@ -131,13 +140,16 @@ class Inquiry:
             return None
         return 3 * a - 3 * b + c
 
-    def _has_factor(self, operations: int) -> bool:
-        """With 1 for every number, a few operations can only give a simple fraction."""
+    def _has_factor(self, own: set[float], operations: int) -> bool:
+        """With 1 for every number, a few operations give a simple fraction, and a count scales by n or by 1/n."""
         size = len(self._program.literals) + operations + 1
-        bare = self._run({value: 1 for value in self._places if value})
-        return bare is not None and (
-            abs(bare) > size or not is_close(float(Fraction(bare).limit_denominator(size)), bare)
-        )
+        ones = {value: 1 for value in self._places if value}
+        if (bare := self._run(ones)) is None:
+            return False
+        if abs(bare) > size or not is_close(float(Fraction(bare).limit_denominator(size)), bare):
+            return True
+        moved = (self._run(ones | {value: 2}) for value in sorted(own))
+        return bool(own) and all(result is not None and _is_ratio(result - bare) for result in moved)
 
     def _hides_a_number(self, own: set[float]) -> bool:
         """A program that is not plain can get a number from text, or by counting, and can branch on the question's."""
@@ -151,6 +163,11 @@ class Inquiry:
 
     def _run(self, values: Mapping[float, float]) -> float | None:
         return self._program.run(changes_at(self._places, values))
+
+
+def _is_ratio(value: float) -> bool:
+    """Neither a whole number nor one over it."""
+    return not is_close(value, round(value)) and not is_close(1 / value, round(1 / value))
 
 
 def _common(results: Iterator[float | None]) -> float:

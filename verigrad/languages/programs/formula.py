@@ -94,7 +94,7 @@ def tape_of_term(term: Term) -> Tape:
         return tape.literal(float(part))
 
     tape = Tape()
-    tape.result = record(term)
+    tape.end_at(record(term))
     return tape
 
 

@@ -4,20 +4,19 @@ Most honest programs hold neither the answer nor a number from nowhere, and cost
 """
 
 import math
-import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
+from verigrad.languages.programs.formula import APPLY
 from verigrad.languages.programs.question import digits_in, given_numbers, key, one_step_away
 
 NEUTRAL = frozenset({0, 1})
 """Adding 0 or multiplying by 1 is no computation."""
 MAX_CHANGED_ALONE = 12
 MAX_OPERANDS = 32
-OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 BASES = {"x": 16, "o": 8, "b": 2}
 MARKS = str.maketrans("dfslr", "eeee/")
 # Up, far up and down, since a floor, a maximum or a threshold hides some changes. `n` sets the numbers apart.
@@ -46,7 +45,7 @@ class Sum(NamedTuple):
         operands = tuple(operand for part in sums for operand in part.operands)
         if len(operands) > MAX_OPERANDS:
             raise ValueError
-        return Sum(reduce(OPERATIONS[sign], [part.value for part in sums]), operands)
+        return Sum(reduce(APPLY[sign], [part.value for part in sums]), operands)
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,15 @@ class Tape:
         rounding = ROUNDINGS[name]
         return self._record(lambda value, _: float(rounding(value)), place, place)
 
+    def end_at(self, result: int) -> None:
+        """Forgets the literals that do not reach the result, such as unused facts and the keys of numbered ones."""
+        self.result, reached = result, {result}
+        for place, _, left, right in reversed(self._steps):
+            if place in reached:
+                reached |= {left, right}
+        self._steps = [step for step in self._steps if step[0] in reached]
+        self.literals = {place: value for place, value in self.literals.items() if place in reached}
+
     def run(self, changes: Mapping[int, float]) -> float | None:
         values = self.values.copy()
         for place, value in changes.items():

@@ -49,11 +49,15 @@ def plain_tape(read: Callable[[str, str], Tape], code: str, query: str, result: 
     return tape if is_close(tape.values[tape.result], result) else None
 
 
-class Reruns:
-    """Gives the changed source to the interpreter."""
+class Undecided(Exception):
+    """The runs, or the time for them, are used up."""
 
-    def __init__(self, source: str, syntax: Syntax, run: Callable[[str], float | None]) -> None:
-        self._source, self._run = source, run
+
+class Reruns:
+    """Gives the changed source to the interpreter. Raises Undecided, so that no test passes for lack of runs."""
+
+    def __init__(self, source: str, syntax: Syntax, run: Callable[[str], float | None], is_late: Callable[[], bool]):
+        self._source, self._run, self._is_late = source, run, is_late
         self._places: list[Literal] = []
         for literal in syntax.literals(syntax.without_comments(source)):
             if ratio := RATIO.fullmatch(source, literal.start, literal.end):
@@ -64,8 +68,6 @@ class Reruns:
         self._results: dict[str, float | None] = {}
 
     def run(self, changes: Mapping[int, float]) -> float | None:
-        if len(self._results) >= MAX_RERUNS:
-            return None
         pieces, end = [], 0
         for place, value in sorted(changes.items()):
             start, stop, _ = self._places[place]
@@ -74,5 +76,7 @@ class Reruns:
             end = stop
         source = "".join([*pieces, self._source[end:]])
         if source not in self._results:
+            if len(self._results) >= MAX_RERUNS or self._is_late():
+                raise Undecided
             self._results[source] = self._run(source)
         return self._results[source]

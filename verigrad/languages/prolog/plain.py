@@ -35,7 +35,7 @@ def tape_of(code: str, query: str) -> Tape:
     result = solver.evaluate([variable for name, variable in variables.items() if name[0] != "_"][-1])
     if not isinstance(result, int):
         raise NotPlain
-    tape.result = result
+    tape.end_at(result)
     return tape
 
 
