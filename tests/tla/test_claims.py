@@ -1,6 +1,7 @@
 """Whatever a module says always holds is checked, or the verdict says that it was not."""
 
 import random
+import re
 
 import pytest
 
@@ -128,6 +129,78 @@ def test_a_named_invariant_that_tlc_cannot_evaluate_fails(check):
     assert check(claiming("Low == \\A n \\in Nat : x < 2", 2)).status == "silver"
 
 
+ENDLESS = "(\\A n \\in Nat : n >= 0)"
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "Safe == [](x < TOP /\\ ENDLESS)",
+        "Safe == [](ENDLESS /\\ x < TOP)",
+        "Under(k) == ENDLESS /\\ x < k\nSafe == \\A k \\in {9, TOP} : [](Under(k))",
+        "Safe == [][ENDLESS /\\ x' < TOP]_x",
+        "A == [][ENDLESS /\\ x' >= 0]_x\nB == [][x' < TOP]_x",
+        "A == [][ENDLESS /\\ x' >= 0]_x\nB == x = 0 => [](x < TOP)",
+        "THEOREM TypeOK => ENDLESS /\\ x < TOP",
+        "THEOREM Spec => ENDLESS /\\ x + 2 < TOP",
+    ],
+)
+def test_what_tlc_cannot_evaluate_shields_nothing_false(check, claim):
+    true, false = (check(claiming(claim.replace("ENDLESS", ENDLESS), top)) for top in (3, 2))
+    assert (true.status, "cannot evaluate" in true.message) == ("diamond", True), true.message
+    assert (false.details["outcome"], "is violated" in false.message) == ("safety failure", True), false.message
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "\\* Non-properties\nSafety == x < 2",
+        "Safety(n) == x < 2",
+        "Safety(n) == x < 2 + 0 * n",
+        "Safety(n) == \\A m \\in Nat : x < 2",
+        "Safety == \\A n \\in Nat : [](x < 2)",
+        "Safety == x < 2\nEither == Safety \\/ TRUE",
+    ],
+)
+def test_a_repair_earns_nothing_by_hiding_an_invariant(check, hidden):
+    verdict = check(claiming(hidden, 2), claiming("Safety == x < 2", 2), variables=["x"], reference=claiming("", 2))
+    assert (verdict.passed, verdict.reward) == (False, 0), verdict.message
+
+
+@pytest.mark.parametrize(
+    ("written", "unchecked"),
+    [
+        ("INIT Init NEXT Jump", ["NEXT Jump"]),
+        ("INIT TypeOK NEXT Next", ["INIT TypeOK"]),
+        ("INIT Init NEXT Next PROPERTY Jump", ["Jump"]),
+        ("INIT Init NEXT Next", []),
+        ("SPECIFICATION Fair", []),
+    ],
+)
+def test_a_written_setting_that_is_not_followed_is_listed(check, written, unchecked):
+    verdict = check(claiming("Jump == x' = 7\nFair == Spec /\\ WF_x(Next)", 2) + "\n" + written)
+    assert (verdict.status, [*verdict.details["unchecked_claims"]]) == ("diamond", unchecked)
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        (claiming("Stay == x' = x\nLow == x < 2", 2) + "\nINIT Init NEXT Stay", "configuration says NEXT Stay"),
+        (claiming("StateConstraint == x = 0", 2), "StateConstraint is checked as an invariant"),
+        (claiming("", 2, "Spec == (Init /\\ [][Next]_x) \\/ TRUE"), "TLC cannot run Spec"),
+        (module("CONSTANT A, B", "Init == x = A", "Next == x < B /\\ x' = x + 1"), "Guessed constants: A = 3, B = 3"),
+    ],
+)
+def test_a_message_says_how_the_module_was_read(check, text, says):
+    assert says in check(text).message
+
+
+def test_a_helper_may_have_the_name_of_its_label(check):
+    lines = 'Init == x = "red"', 'Next == x\' \\in {"red", "green"}', 'TypeOK == x \\in {"red", "green"}'
+    assert "helpers, not invariants: Red." in check(module(*lines, 'Red == x = "red"')).message
+    assert "Fine is violated" in check(module(*lines, 'Fine == x = "red"')).message
+
+
 def test_an_inline_claim_is_an_invariant_that_can_earn_diamond(check):
     assert check(module(INIT, NEXT, SPEC, "THEOREM Spec => [](x \\in 0..2)")).status == "diamond"
 
@@ -146,7 +219,10 @@ def test_an_inline_claim_is_an_invariant_that_can_earn_diamond(check):
         ("Safe == \\A n \\in Nat : [][x' + n >= 0]_x", {"Safe": "TLC cannot evaluate it"}),
         ("THEOREM T == ASSUME NEW S PROVE S = S", {"T": "TLC cannot evaluate it"}),
         ("Fair == Spec /\\ WF_x(Next)", {}),
-        ("(* Non-properties *)\nA == x = 0\nB == [](x < 2)", dict.fromkeys("AB", "the module lists it as false")),
+        ("Fair == Spec /\\ WF_x(Next) /\\ <>[](x = 9)", {"a conjunct of Fair": "liveness"}),
+        ("AXIOM 1 = 2", {"the axiom on line 8": "TLC skips axioms, unlike ASSUME"}),
+        ("Safe(n) == x < n", {"Safe": "it is never given arguments"}),
+        ("Mutex == x < 2\nEither == Mutex \\/ x = 2", {"Mutex": "it is only a part of another formula"}),
     ],
 )
 def test_what_is_not_checked_is_listed(check, claim, unchecked):
@@ -189,11 +265,20 @@ def test_a_files_theorems_are_checked_whatever_its_configuration_says(checker, t
         "HasHead == Head(SubSeq(<<1, 2>>, 1, x)) = 1",
         "Done == x = 2\nFull == x > 1\nAtStart == x = 0\nOverflow == x > 2",
         "Peak == x > 1\nTHEOREM Spec => <>Peak",
+        "Held == x # 0",
+        "NonEmpty == x > 0",
+        "Late == x \\in {1, 2}",
+        "BelowTop == x < 2",
+        "Climbs == x < 2\nTHEOREM Spec => []TypeOK",
+        "Mutex == x = 2\nTHEOREM Spec => <>[]Mutex",
+        "Sits(n) == x = n",
+        "Done(n) == x = 2",
     ],
 )
 def test_a_goal_or_helper_is_no_claim(check, helper):
     verdict = check(module(INIT, "Next == x < 2 /\\ x' = x + 1", TYPE_OK, SPEC, helper))
     assert (verdict.status, verdict.details["invariants"]) == ("diamond", ["TypeOK"]), verdict.message
+    assert helper.startswith("Peak") or re.match(r"\w+", helper)[0] in verdict.message
 
 
 @pytest.mark.parametrize(
@@ -208,8 +293,19 @@ def test_a_goal_or_helper_is_no_claim(check, helper):
         "Mutex == x < 2\nViolation == ~Mutex",
         "Safe == x < 2\nUnused(n) == Safe",
         "Low == x < 2\nTHEOREM Init => Low",
-        "\\* Non-invariants\nA == x = 0\n\\* What must hold\nLow == x < 2",
-        "\\* Non-invariants\nLow == x < 2\nTHEOREM Spec => []Low",
+        "\\* Non-invariants\nLow == x < 2",
+        "\\* Non-properties\nLow == [](x < 2)",
+        "Low(n) == x < 2",
+        "Invariant(n) == n = n /\\ x < 2",
+        "Mutex == x < 2\nLive == <>Mutex",
+        "Mutex == x = 7\nLive == <>Mutex",
+        "Mutex == x < 2\nAtOne == Mutex /\\ x = 1",
+        "Low == x < 2\nTHEOREM Spec => []TypeOK",
+        "Span == x >= 1 /\\ x <= 2",
+        "Span == x \\in 1..2",
+        "Each == \\A n \\in {0} : x > n",
+        "Huge == x > 7",
+        "RaceFree == x = 0",
     ],
 )
 def test_a_false_invariant_fails_under_any_name(check, false):

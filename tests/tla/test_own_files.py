@@ -84,6 +84,49 @@ def test_a_completions_stale_translation_is_said(check):
     assert "the PlusCal algorithm" in verdict.details["unchecked_claims"]
 
 
+SPEC = "Spec == Init /\\ [][Next]_x"
+
+
+def test_a_person_may_list_claims_as_false(verify):
+    lines = [INIT, NEXT, TYPE_OK, SPEC, "(* Non-properties *)", "A == x = 0", "B == [](x < 2)"]
+    assert verify(module(*lines)).details["unchecked_claims"] == dict.fromkeys("AB", "the module lists it as false")
+    for more in ("\\* What must hold\nLow == x < 2", "THEOREM Spec => []A"):
+        assert verify(module(*lines, more)).details["outcome"] == "safety failure"
+
+
+@pytest.mark.parametrize("settings", [None, "CONSTANT N = 3\n" + BASIC])
+@pytest.mark.parametrize(
+    ("theorem", "holds"),
+    [
+        ("THEOREM Fair => <>(x = N - 1)", True),
+        ("Live == x = 1 ~> x = 0\nTHEOREM ASSUME Spec, WF_x(Next) PROVE Live", True),
+        ("THEOREM Spec => <>(x = 2)", False),
+        ("THEOREM Fair => <>(x = 2)\nTHEOREM Fair => <>[](x = N - 1)", False),
+    ],
+)
+def test_a_files_liveness_theorem_is_checked_under_its_own_fairness(verify, settings, theorem, holds):
+    lines = ["CONSTANT N", "ASSUME N = 3", INIT, NEXT, TYPE_OK, SPEC, "Fair == Spec /\\ WF_x(Next)", theorem]
+    verdict = verify(text := module(*lines), settings)
+    if holds:
+        assert (verdict.status, verdict.details["unchecked_claims"]) == ("diamond", {}), verdict.message
+    else:
+        assert (verdict.status, verdict.details["outcome"]) == ("silver", "liveness failure")
+        assert verdict.message.startswith(f"The theorem on line {text.count(chr(10))} is violated.\n1. ")
+
+
+@pytest.mark.parametrize(
+    ("theorem", "settings"),
+    [
+        ("Spec => <>(x = 9)", BASIC + "CONSTRAINT TypeOK"),
+        ("Spec => \\A n \\in Nat : <>(x = n)", BASIC),
+        ("Init => <>(x = 9)", BASIC),
+    ],
+)
+def test_a_liveness_theorem_that_tlc_cannot_decide_is_listed(verify, theorem, settings):
+    verdict = verify(module(INIT, NEXT, TYPE_OK, SPEC, f"THEOREM T == {theorem}"), settings)
+    assert (verdict.details["outcome"], verdict.details["unchecked_claims"]) == ("success", {"T": "liveness"})
+
+
 def test_a_deadlock_names_the_switch_that_allows_it(verify):
     text = module(INIT, "Next == x < 2 /\\ x' = x + 1", TYPE_OK)
     assert "--allow-deadlock" in verify(text, BASIC).message

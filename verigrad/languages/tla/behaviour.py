@@ -59,6 +59,23 @@ def shape_of(syntax: Syntax, chosen: Config) -> Shape:
     return shape(syntax, bodies[0]) if len(bodies) == 1 else Shape(bodies[:1], bodies[1:])
 
 
+def overruled(syntax: Syntax, written: Config, names: list[str], chosen: Shape) -> list[str]:
+    """The lines of a written configuration that name another start or other steps than the chosen ones."""
+
+    def said(nodes: list[Node]) -> set[str]:
+        return {fact for node in nodes for fact in facts(syntax, node)}
+
+    lines = []
+    for key in ("SPECIFICATION", "INIT", "NEXT"):
+        for name in {*written.sections.get(key, [])[-1:]} - {*names}:
+            body = syntax.definitions[name].body
+            own = Shape(steps=[body]) if key == "NEXT" else shape(syntax, body)
+            pairs = ((own.start, chosen.start), (own.steps[:1], chosen.steps[:1]))
+            if any(named and said(named) != said(run) for named, run in pairs):
+                lines.append(f"{key} {name}")
+    return lines
+
+
 def is_specification(syntax: Syntax, name: str) -> bool:
     if syntax.level(name) != TEMPORAL:
         return False
@@ -101,9 +118,8 @@ def _bare(node: Node) -> Node:
 def _pair(syntax: Syntax, nameable: list[str], written: Config) -> dict[str, list[str]]:
     """A start and a step under other names: those written, those that sound so, or the only ones that can be."""
     starts = [name for name in nameable if syntax.level(name) == STATE and _sets_all(syntax, name)]
-    used = {name for definition in syntax.definitions.values() for name in definition.uses}
     actions = [name for name in nameable if syntax.level(name) == ACTION]
-    steps = [name for name in actions if name not in used and assigns(syntax, syntax.definitions[name].body)]
+    steps = [name for name in actions if name not in syntax.used and assigns(syntax, syntax.definitions[name].body)]
     pair = {}
     for key, pattern, likely, possible in (("INIT", START_NAME, starts, nameable), ("NEXT", STEP_NAME, steps, actions)):
         named = [name for name in written.sections.get(key, []) if name in possible]

@@ -101,6 +101,8 @@ class TlaChecker:
             if not any(self._filters_steps(other, []) for other in others if other):
                 found.limits.append(("silver", FILTERED))
                 found.agreement = 0.0
+        if hidden := [name for name in broken["invariants"] if name in found.run["unchecked_claims"]]:
+            found.limits.append(("silver", f"The repair only keeps {', '.join(hidden)} from being checked."))
         if found.paid_as not in ("gold", "diamond") or (found.paid_as == "diamond" and found.details.get("faithful")):
             return
         repaired = self._tiers.outline(model)

@@ -39,7 +39,9 @@ ALWAYS, STEPS, INITIALLY, WHOLE = "always", "steps", "initially", "holds"
 """The parts of a claim. The last is for safety formulas that cannot be taken apart, which TLC checks as they are."""
 LIVENESS, OTHER_SPECIFICATION, UNREADABLE = "liveness", "another specification", "TLC cannot evaluate it"
 LEFT_OUT, DISOWNED = "not in the configuration", "the module lists it as false"
-EVENTUAL = {"eventually", "leads_to", "fairness"}
+UNAPPLIED = "it is never given arguments"
+PROMISES = {"eventually", "leads_to"}
+EVENTUAL = PROMISES | {"fairness"}
 
 
 @dataclass
@@ -74,9 +76,26 @@ class Claim(NamedTuple):
     name: str
     label: str
     """What the module's author calls it."""
-    is_invariant: bool
+    part: str = ALWAYS
+    formula: str = ""
+    """The name of what stands under its `[]`. A predicate that is an invariant by itself has none."""
     is_optional: bool = False
     """A theorem about all states and steps, not only the reachable ones, which was not written for TLC."""
+
+    @property
+    def is_invariant(self) -> bool:
+        return self.part == ALWAYS
+
+
+class Promise(NamedTuple):
+    """A theorem that the behaviour, with some fairness, has a liveness property."""
+
+    theorem: Statement
+    label: str
+    premise: str
+    conclusion: str
+    covers: list[str]
+    """The unchecked claims that it settles."""
 
 
 @dataclass(eq=False)
@@ -126,6 +145,7 @@ class Claims:
         self._labels: dict[str, str] = {}
         self._optional: set[str] = set()
         self._found = Said()
+        self.promises: list[Promise] = []
 
     @property
     def unchecked(self) -> dict[str, str]:
@@ -135,8 +155,8 @@ class Claims:
         """Of all the claims that were read. Call it once."""
         found = []
         for part, names in list(self._found.named.items()):
-            for name in (name for name in names if name not in self._covered):
-                label, is_optional = self._labels.get(name, name), name in self._optional
+            for formula in (name for name in names if name not in self._covered):
+                name = formula
                 if part == STEPS:
                     every_step = f"[][{name}]_<<{', '.join(self._syntax.state_variables)}>>"
                     name = self._added.add(f"{name}_always", every_step)
@@ -144,19 +164,29 @@ class Claims:
                     continue
                 elif part == INITIALLY and name in self._syntax.definitions:  # It may be an invariant as well.
                     name = self._added.add(f"{name}_{INITIALLY}", name)
-                found.append(Claim(name, label, part == ALWAYS, is_optional))
+                found.append(Claim(name, self._labels.get(formula, formula), part, formula, formula in self._optional))
         return found
 
     def read_theorems(self) -> None:
         for number, theorem in enumerate(self._syntax.theorems, 1):
-            name, line = theorem.unit.child_by_field_name("name"), theorem.unit.start_point.row + 1
-            where = "" if theorem.module == self._syntax.root else f" of {theorem.module}"
-            label = text(name) if name else f"the theorem on line {line}{where}"
+            name, label = theorem.unit.child_by_field_name("name"), self._syntax.label(theorem, "theorem")
             said = self._theorem(theorem.statement)
             is_optional = self._syntax.level_of(theorem.statement) < TEMPORAL
-            self._found += self._name(said, text(name) if name else f"Theorem{number}", label, theorem, is_optional)
+            said = self._name(said, text(name) if name else f"Theorem{number}", label, theorem, is_optional)
+            self._found += said
+            if {*said.unchecked.values()} == {LIVENESS}:
+                self._note_promise(theorem, label, [*said.unchecked])
 
-    def read_definitions(self, chosen: list[str]) -> None:
+    def _note_promise(self, theorem: Statement, label: str, covers: list[str]) -> None:
+        if kind(theorem.statement) in ("implies", "assume_prove"):
+            *premises, conclusion = operands(theorem.statement)
+            shapes = [behaviour.shape(self._syntax, node) for node in premises]
+            is_whole = any(shape.start for shape in shapes) and any(shape.steps for shape in shapes)
+            if is_whole and all(node.type != "new" for node in premises):
+                premise = _conjunction(map(flat, premises))
+                self.promises.append(Promise(theorem, label, premise, flat(conclusion), covers))
+
+    def read_definitions(self, chosen: list[str], disowned: Container[str]) -> None:
         """Every temporal formula that is neither part of a specification nor a premise."""
         syntax = self._syntax
         temporal = [d for d in syntax.definitions.values() if syntax.level(d.name) == TEMPORAL and "!" not in d.name]
@@ -169,12 +199,12 @@ class Claims:
         for definition in temporal:
             if definition in specifications:
                 self._read_specification(definition, definition.name in chosen, definition.name in mentioned)
-            elif definition.name in syntax.disowned and definition.name not in self._covered:
+            elif definition.name in disowned and definition.name not in self._covered:
                 self._found.unchecked[definition.name] = DISOWNED
             elif definition not in assumed and definition.nameable:
                 self._found += self._definition(definition, boxed=False)
             elif definition not in assumed and definition.name not in mentioned:
-                self._found.unchecked[definition.name] = "it is never given arguments"
+                self._found.unchecked[definition.name] = UNAPPLIED
 
     def _read_specification(self, definition: Definition, is_chosen: bool, is_mentioned: bool) -> None:
         """One that has the behaviour's start and steps claims whatever else it says, fairness aside."""
@@ -187,6 +217,8 @@ class Claims:
             for node in filter(self._says_more, conjuncts(definition.body)):
                 said += self._read(node, Scope(), boxed=False)
             said.unchecked = {name: reason for name, reason in said.unchecked.items() if reason != LIVENESS}
+            if any(self._syntax.mentions(node, PROMISES) for node in found.rest):
+                said.unchecked[f"a conjunct of {definition.name}"] = LIVENESS
             self._found += self._name(said, definition.name, definition.name, definition)
 
     def _says_more(self, conjunct: Node) -> bool:

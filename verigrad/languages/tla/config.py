@@ -12,6 +12,7 @@ KEYWORD = re.compile(
     r"(CONSTANT|INVARIANT|CONSTRAINT|ACTION_CONSTRAINT|POSTCONDITION)S?|(PROPERT)(?:Y|IES)"
     r"|(SPECIFICATION|INIT|NEXT|VIEW|SYMMETRY|CHECK_DEADLOCK|ALIAS|TYPE|TYPE_CONSTRAINT)"
 )
+NAMES = rf"(?:\s++(?!(?:{KEYWORD.pattern})\b)\w++)++"
 ATOM = re.compile(r'"[ -~]*"|-?\d{1,9}|\d*[A-Za-z_]\w*', re.ASCII)
 ADDITION = re.compile(r"^\\\* DEFINE (\w+) (\d+) (.*)$", re.MULTILINE)
 MAX_RANGE = 1000
@@ -89,9 +90,15 @@ def read(source: str, defined: Container[str] | None = None) -> Config:
 def for_any_tlc(source: str) -> tuple[str, bool]:
     """The configuration without the settings that TLC 2.15 lacks, and whether it checks for deadlock."""
     check = read(source).sections.get("CHECK_DEADLOCK", [])[-1:] != ["FALSE"]
-    names = rf"(?:\s++(?!(?:{KEYWORD.pattern})\b)\w++)++"
-    newer = rf"({STRING})|\b(?:CHECK_DEADLOCK\s+(?:TRUE|FALSE)|(?:ALIAS|POSTCONDITIONS?){names})\b"
-    return re.sub(newer, lambda found: found[1] or "", without_comments(source)), check
+    return _without(rf"CHECK_DEADLOCK\s+(?:TRUE|FALSE)|(?:ALIAS|POSTCONDITIONS?){NAMES}", source), check
+
+
+def only_constants(source: str) -> str:
+    return _without(rf"(?!CONSTANT)(?:{KEYWORD.pattern}){NAMES}", source)
+
+
+def _without(settings: str, source: str) -> str:
+    return re.sub(rf"({STRING})|\b(?:{settings})\b", lambda found: found[1] or "", without_comments(source))
 
 
 def with_additions(modules: dict[str, str], source: str) -> dict[str, str]:

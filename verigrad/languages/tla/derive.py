@@ -7,20 +7,25 @@ from typing import Any
 
 from verigrad.languages.tla import behaviour, config, constants, explain, predicates
 from verigrad.languages.tla.behaviour import Shape
-from verigrad.languages.tla.checklist import Checklist
-from verigrad.languages.tla.claims import DISOWNED, EVENTUAL, Claim, Claims
+from verigrad.languages.tla.checklist import PROBE_STEPS, Checklist
+from verigrad.languages.tla.claims import DISOWNED, EVENTUAL, PROMISES, UNAPPLIED, UNREADABLE, Claim, Claims
 from verigrad.languages.tla.config import Config
 from verigrad.languages.tla.java import JavaError, java
 from verigrad.languages.tla.loaded import Loaded, Workbench
+from verigrad.languages.tla.model import Run
 from verigrad.languages.tla.search import Search, definition, root_module
-from verigrad.languages.tla.syntax import TEMPORAL, flat
+from verigrad.languages.tla.syntax import ACTION, TEMPORAL, Definition, conjuncts, flat, walk
 
 NEGATIVE = re.compile(r"= [\d{}, ]*+-[-\d{}, ]++")
 """TLC reads no minus sign in a configuration."""
 MAX_TRIES = 2000
 MAX_GUESSES = 4
-PROBE_STEPS = 5000
-"""How far a behaviour is followed to see whether it reaches a goal, or needs its constraint."""
+NO_FORM = "The configuration file did not specify the"
+"""How TLC begins to say that it found no start or no steps in a specification."""
+NO_CONSTRAINT = (
+    "{} is checked as an invariant. A constraint may only bound values, with < or \\in, "
+    "in a behaviour that goes on for more than {:,} steps without it."
+)
 
 
 class Derivation(Checklist):
@@ -37,16 +42,27 @@ class Derivation(Checklist):
         self._needed_additions = len(self._added.additions)
 
         claims = Claims(syntax, shape, self._added)
-        claims.read_definitions(chosen.behaviour)
+        claims.read_definitions(chosen.behaviour, loaded.disowned)
         claims.read_theorems()
         claimed = {claim.name: claim for claim in claims.parts()}
         found = predicates.candidates(syntax, written)
         self._doubtful = found.keys() - {"TypeOK", *written.invariants, *claimed}
-        self.claims = {name: Claim(name, name, True) for name in found if name not in chosen.behaviour}
+        self._names_invariants = bool(written.invariants) or any(claim.is_invariant for claim in claimed.values())
+        self.claims = {name: Claim(name, name) for name in found if name not in chosen.behaviour}
         self.claims |= {name: claim for name, claim in claimed.items() if name not in self.claims}
         self.unchecked |= claims.unchecked
-        for name in sorted(self._doubtful & syntax.disowned):
+        self.promises = claims.promises
+        for name in sorted(self._doubtful & loaded.disowned & self.claims.keys()):
             self.unchecked[self.claims.pop(name).name] = DISOWNED
+        self._helpers: list[str] = []
+        for predicate in predicates.unapplied(syntax):
+            self._apply(predicate)
+        self._overruled = behaviour.overruled(syntax, written, chosen.behaviour, shape) if self.behaviour else []
+        self._behaviour_names = " and ".join(chosen.behaviour)
+        self.unchecked |= dict.fromkeys(self._overruled, f"the behaviour is that of {self._behaviour_names}")
+        actions = (name for name in (*written.invariants, *written.properties) if syntax.level(name) == ACTION)
+        self.unchecked |= dict.fromkeys(actions, UNREADABLE)
+        self._offered_bounds = {*written.sections.get("CONSTRAINT", [])} - {*written.invariants}
         unsure = (name for name, is_sure in found.items() if not is_sure)
         self._maybe_boolean = [name for name in unsure if name in self.claims and name not in claimed]
         self._bounds = predicates.constraints(syntax, written)
@@ -61,7 +77,7 @@ class Derivation(Checklist):
 
     def text_of_sure_claims(self) -> str:
         """Without asking TLC."""
-        goals = [name for name in self._doubtful if predicates.is_goal(self._syntax, name)]
+        goals = [name for name in self._doubtful if self._is_plain_goal(name)]
         return self._text_without([*self._maybe_boolean, *goals])
 
     def prepare(self, bench: Workbench) -> None:
@@ -81,12 +97,34 @@ class Derivation(Checklist):
             if _is_safe(search, tool) and not search.failed:
                 self._constraints, self._spared = ({}, set()) if search.complete else (self._bounds, self._spared)
 
-    def finish(self, is_success: bool) -> None:
+    def finish(self) -> None:
+        syntax = self._syntax
+        accounted = {*syntax.with_conjuncts(self.claims), *self.unchecked, *self._helpers}
+        for name in predicates.named_invariants(syntax, syntax.definitions.values()):
+            if name not in accounted:
+                self.unchecked[name] = "it is only a part of another formula"
         if bounds := [name for names in self._constraints.values() for name in names]:
             self.unchecked[f"states beyond {', '.join(bounds)}"] = f"only the first {PROBE_STEPS:,} steps"
-        if not is_success and self._constants:
-            listed = ", ".join(f"{name} {self._shown(value)}" for name, value in self._constants.items())
-            self.remarks.append(f"Constants: {explain.shorten(listed)}")
+
+    def remarks(self, run: Run) -> list[str]:
+        is_success, found = run["outcome"] == "success", []
+        if is_success and self._helpers:
+            found.append(f"Taken for helpers, not invariants: {explain.shorten(', '.join(self._helpers), 400)}.")
+        if not is_success and self._overruled:
+            lines = ", ".join(self._overruled)
+            found.append(f"The behaviour is that of {self._behaviour_names}, though the configuration says {lines}.")
+        blamed = named[1] if (named := explain.BLAME.search(run["message"])) else ""
+        if blamed in self._doubtful and (blamed in self._offered_bounds or "constraint" in blamed.lower()):
+            found.append(NO_CONSTRAINT.format(blamed, PROBE_STEPS))
+        if shown := [name for name in self._constants if not (is_success and name in self._given)]:
+            listed = explain.shorten(", ".join(f"{name} {self._shown(self._constants[name])}" for name in shown))
+            found.append(f"Guessed constants: {listed}." if is_success else f"Constants: {listed}")
+        return found
+
+    def in_own_words(self, message: str) -> str:
+        if message.startswith(NO_FORM):
+            return f"TLC cannot run {self._behaviour_names}: it must have the form Init /\\ [][Next]_vars."
+        return super().in_own_words(message)
 
     def revise(self, outcome: str, output: str, tool: Any) -> bool:
         return (
@@ -99,18 +137,43 @@ class Derivation(Checklist):
         """If an unused predicate failed, and was never meant to hold everywhere."""
         if not self._doubtful or outcome not in ("safety failure", "error"):
             return False
-        for name in (claim.name for claim in self._culprits(output, tool) if claim.name in self._doubtful):
+        for claim in (claim for claim in self._culprits(output, tool) if claim.name in self._doubtful):
             if explain.first_error(output)[0] in explain.AFTER_A_STEP:
-                is_helper = predicates.is_helper(self._syntax, name)
-            elif (is_goal := predicates.is_goal(self._syntax, name)) is None:
-                is_helper = _reaches(tool, name)
+                is_helper = predicates.is_helper(self._syntax, claim.label, others_are_named=self._names_invariants)
             else:
-                is_helper = is_goal
+                is_helper = self._is_plain_goal(claim.name) or (self._may_be_goal(claim) and _reaches(tool, claim.name))
             if is_helper:
-                del self.claims[name]
-                self.remarks.append(f"{name} is taken for a helper, not an invariant.")
+                self._helpers.append(self.claims.pop(claim.name).label)
+                for name in predicates.named_invariants(self._syntax, self._syntax.reach([claim.label])):
+                    if name not in (*self._helpers, *self.unchecked):  # It was to be checked through the helper.
+                        self.claims.setdefault(name, Claim(name, name))
                 return True
         return False
+
+    def _is_plain_goal(self, name: str) -> bool:
+        return name in self.claims and bool(predicates.is_goal(self._syntax, self.claims[name].label))
+
+    def _may_be_goal(self, claim: Claim) -> bool:
+        """Of a predicate that is not true at first: whether it is a goal, provided that the behaviour reaches it."""
+        syntax, name = self._syntax, claim.label
+        if predicates.is_goal(syntax, name) is None or name in predicates.names_under(syntax, PROMISES):
+            return True
+        has_invariants = self._names_invariants or any(map(predicates.is_claiming, self.claims))
+        return has_invariants and predicates.is_test(syntax, name)
+
+    def _apply(self, predicate: Definition) -> None:
+        """Check what a predicate with parameters says whatever its arguments are."""
+        name, terms = predicate.name, list(conjuncts(predicate.body))
+        is_plain, is_claiming = all(map(str.isidentifier, predicate.parameters)), predicates.is_claiming(name)
+        free = [n for n in terms if is_plain and {*predicate.parameters}.isdisjoint(self._syntax.names(walk(n)))]
+        if free == terms or (free and is_claiming):
+            added = self._added.add(f"{name}_always", " /\\ ".join(f"({flat(node)})" for node in free), predicate)
+            self.claims[added] = Claim(added, name)
+            self._doubtful.add(added)
+        if free != terms and is_claiming:
+            self.unchecked[name] = UNAPPLIED
+        elif free != terms:
+            self._helpers.append(name)
 
     def _revise_constants(self, outcome: str, output: str, tool: Any) -> bool:
         """Change the guessed constants if they may be what failed."""

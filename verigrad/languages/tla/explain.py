@@ -81,6 +81,10 @@ def unchecked(claims: dict[str, str]) -> str:
     return f"Not checked: {', '.join(listed)}{more}." if claims else ""
 
 
+def violated(claim: str, evidence: str) -> str:
+    return f"{re.sub('^the ', 'The ', claim)} is violated.\n{evidence}".strip()
+
+
 def shorten(text: str, limit: int = 200) -> str:
     text = " ".join(text.split())
     return text if len(text) <= limit else text[: limit - 3] + "..."

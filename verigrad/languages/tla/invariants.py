@@ -10,6 +10,7 @@ from verigrad.languages.tla.search import definition
 
 NO_VALUE = "is either undefined or not an operator"
 """What TLC says on reading a variable that a state lacks."""
+MAX_DEPTH = 30
 
 
 class Judge:
@@ -31,6 +32,25 @@ class Judge:
         Else a hidden copy of the state, and the invariant that the copy is equal, would reject every bad state.
         """
         return all(self._holds(invariant, state) for invariant in self._invariants)
+
+    def refutes(self, formula: Any, state: Any, after: Any, depth: int = MAX_DEPTH) -> bool:
+        """Whether a predicate or an action is FALSE or, where TLC cannot evaluate it, one of its conjuncts is."""
+        with suppress(JavaError):
+            return not self._tool.isValid(formula, state, after)
+        with suppress(JavaError):
+            parts = self._parts(self._moving(formula, state, after), state) if depth else ()
+            return any(self.refutes(part, state, after, depth - 1) for part in parts)
+        return False
+
+    def _moving(self, formula: Any, state: Any, after: Any) -> Any:
+        """`A` for `[A]_v`, on a step that changes `v`."""
+        node, context = formula.pred, formula.con
+        is_applied = isinstance(node, java("tla2sany.semantic.OpApplNode"))
+        if is_applied and str(node.getOperator().getName()) == "$SquareAct":
+            action, subscript = node.getArgs()
+            if not self._tool.eval(subscript, context, state).equals(self._tool.eval(subscript, context, after)):
+                return java("tlc2.tool.Action")(action, context)
+        return formula
 
     def _is_false(self, formula: Any, state: Any) -> bool:
         with suppress(JavaError):
@@ -59,7 +79,7 @@ class Judge:
         return found
 
     def _parts(self, formula: Any, state: Any) -> Iterator[Any]:
-        """What a formula is the conjunction of. Given a state, that includes the cases of a universal quantifier."""
+        """What a formula is the conjunction of. Given a state, that includes the cases of `\\A` and of `=>`."""
         node, context, action = formula.pred, formula.con, java("tlc2.tool.Action")
         if isinstance(node, java("tla2sany.semantic.LetInNode")):
             yield action(node.getBody(), context)
@@ -70,6 +90,9 @@ class Judge:
             elif name == "$BoundedForall" and state is not None:
                 cases = self._tool.contexts(node, context, state, java("tlc2.tool.TLCState").Empty, 0)
                 yield from (action(arguments[0], case) for case in iter(cases.nextElement, None))
+            elif name == "=>" and state is not None:
+                if self._tool.isValid(action(arguments[0], context), state):
+                    yield action(arguments[1], context)
             else:
                 # The lookup finds Java's own code for `<` and the like, whose definitions in TLA+ are dummies.
                 called = self._tool.lookup(operator, context, False)

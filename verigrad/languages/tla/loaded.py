@@ -36,6 +36,11 @@ class Loaded:
     def config(self) -> config.Config:
         return config.read(self.model.config or "")
 
+    @property
+    def disowned(self) -> set[str]:
+        """The claims that a person lists as false. A completion cannot excuse its own."""
+        return self.source.syntax.disowned if self.model.library is None else set()
+
     @cached_property
     def tool(self) -> Any:
         self.source.readable()

@@ -18,6 +18,7 @@ from verigrad.languages.tla.tlc import Failure
 STEERING = re.compile(r"TLCSet|TLCGet|JavaTime|RandomElement")
 """Operators that stop the search or whose value is not fixed by the state."""
 LARGE_RUN = 100_000
+"""In steps."""
 MAY_END = "If it may end there, add CHECK_DEADLOCK FALSE to the configuration, or give `verify` --allow-deadlock."
 NO_BEHAVIOUR = "The module must define Init and Next, or Spec."
 
@@ -56,8 +57,9 @@ def _run_as_given(bench: Workbench, deadline: float) -> Run:
         bench.last.parse()
     else:  # Nothing is added, so this evaluator serves the run too.
         _ = bench.last.tool
-    checklist = Given(bench.last.source.syntax, model.config or "", theorems=model.is_file)
-    return _with_remarks(_settle(bench, checklist, deadline), bench, checklist)
+    loaded = bench.last
+    checklist = Given(loaded.source.syntax, model.config or "", theorems=model.is_file, disowned=loaded.disowned)
+    return _conclude(_settle(bench, checklist, deadline), bench, checklist, deadline)
 
 
 def _derive_and_run(bench: Workbench, deadline: float) -> Run:
@@ -67,10 +69,10 @@ def _derive_and_run(bench: Workbench, deadline: float) -> Run:
     if not derivation.behaviour and (syntax.state_variables or not syntax.assumptions):
         return Run(outcome="error", message=NO_BEHAVIOUR, distinct_states=None, config=derivation.text())
     run = _settle(bench, derivation, deadline)
-    derivation.finish(run["outcome"] == "success")
+    derivation.finish()
     if run["outcome"] == "liveness failure":  # TLC's word for any PROPERTY, but a derived one is about safety.
         run["outcome"] = "safety failure"
-    return _with_remarks(run, bench, derivation)
+    return _conclude(run, bench, derivation, deadline)
 
 
 def _settle(bench: Workbench, checklist: Checklist, deadline: float) -> Run:
@@ -91,6 +93,36 @@ def _settle(bench: Workbench, checklist: Checklist, deadline: float) -> Run:
             return Run(outcome="timeout", message="", distinct_states=None, config=run["config"])
 
 
+def _conclude(run: Run, bench: Workbench, checklist: Checklist, deadline: float) -> Run:
+    """Look into the claims that the run left out."""
+    if run["outcome"] == "success" and (refutation := checklist.refutation(bench.last.tool)):
+        run = _overturned(run, "safety failure", refutation)
+    if run["outcome"] == "success" and bench.last.model.is_file and run["steps"] <= LARGE_RUN:
+        run = _check_liveness(run, bench, checklist, deadline)
+    return _with_remarks(run, bench, checklist)
+
+
+def _check_liveness(run: Run, bench: Workbench, checklist: Checklist, deadline: float) -> Run:
+    """Each theorem has its own fairness, and so its own run. One that TLC cannot finish stays listed as unchecked."""
+    halfway = (time.process_time() + deadline) / 2
+    for promise in checklist.promises:
+        if time.process_time() > halfway or not (text := checklist.text_for(promise)):
+            break
+        with suppress(Failure):
+            loaded = bench.configure(text)
+            result = bench.tlc.check(loaded.tool, False, halfway)
+            if result.outcome in ("liveness failure", "safety failure"):
+                trace = explain.failure(result.output, loaded.model).partition("\n")[2]
+                return _overturned(run, "liveness failure", explain.violated(promise.label, trace))
+            if result.outcome == "success":
+                checklist.unchecked = {n: why for n, why in checklist.unchecked.items() if n not in promise.covers}
+    return run
+
+
+def _overturned(run: Run, outcome: str, message: str) -> Run:
+    return Run(outcome=outcome, message=message, distinct_states=run["distinct_states"], config=run["config"])
+
+
 def _failed(failure: Failure, model: Model) -> Run:
     explained = explain.parse_error if failure.outcome == "parse error" else explain.failure
     return Run(outcome=failure.outcome, message=explained(failure.output, model), distinct_states=None)
@@ -101,9 +133,9 @@ def _with_remarks(run: Run, bench: Workbench, checklist: Checklist) -> Run:
     source = bench.last.source
     run["unchecked_claims"] = source.unchecked | checklist.unchecked
     if run["outcome"] == "success":
-        lines = [explain.unchecked(run["unchecked_claims"]), *source.remarks, *checklist.remarks[: explain.MAX_LISTED]]
+        lines = [explain.unchecked(run["unchecked_claims"]), *source.remarks, *checklist.remarks(run)]
     else:
-        lines = [checklist.in_own_words(run["message"]), *source.remarks, *checklist.remarks[-1:]]
+        lines = [checklist.in_own_words(run["message"]), *source.remarks, *checklist.remarks(run)]
     run["message"] = (" " if run["outcome"] == "success" else "\n").join(filter(None, lines))
     return run
 

@@ -216,6 +216,18 @@ class Syntax:
         """The one before the root module's closing line."""
         return self._units[self.root][-2]
 
+    @cached_property
+    def used(self) -> set[str]:
+        """The names that another definition refers to."""
+        return {name for definition in self.definitions.values() for name in definition.uses}
+
+    def label(self, statement: Statement, noun: str) -> str:
+        """Its name, or else its place."""
+        if name := statement.unit.child_by_field_name("name"):
+            return text(name)
+        where = "" if statement.module == self.root else f" of {statement.module}"
+        return f"the {noun} on line {statement.unit.start_point.row + 1}{where}"
+
     def level(self, name: str) -> int:
         return self._levels.get(name, 0)
 
