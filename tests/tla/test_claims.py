@@ -170,7 +170,7 @@ def test_a_repair_earns_nothing_by_hiding_an_invariant(check, hidden):
 @pytest.mark.parametrize(
     ("written", "unchecked"),
     [
-        ("INIT Init NEXT Jump", ["NEXT Jump"]),
+        ("NEXT Jump", ["NEXT Jump"]),
         ("INIT TypeOK NEXT Next", ["INIT TypeOK"]),
         ("INIT Init NEXT Next PROPERTY Jump", ["Jump"]),
         ("INIT Init NEXT Next", []),

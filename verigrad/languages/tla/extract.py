@@ -11,7 +11,7 @@ STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 """One that is not closed ends with its line. Were it no match, each quote in it would start a new search."""
 TOKEN = re.compile(rf"\(\*|\\\*[^\n]*+|{STRING}|={{4,}}+|```|{HEADER.pattern}", re.ASCII)
 COMMENT_EDGE = re.compile(r"\(\*|\*\)")
-KEYWORD = re.compile(r"CONSTANT|INVARIANT|CONSTRAINT|SPECIFICATION|INIT|PROPERT")
+KEYWORD = re.compile(r"CONSTANT|INVARIANT|CONSTRAINT|SPECIFICATION|INIT|NEXT|PROPERT")
 CONTENT = re.compile(r"[^=]==[^=]|≜|INSTANCE|--(?:fair\s++)?algorithm")
 END_OF_THINKING = re.compile(r"</(?:think|thinking|reasoning)>|<\|channel\|>final|assistantfinal", re.IGNORECASE)
 IMPORT = re.compile(r"\b(?:EXTENDS|INSTANCE)\s++(\w++(?:\s*+,\s*+\w++)*+)")
