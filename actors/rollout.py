@@ -19,6 +19,7 @@ from actors.common import Weights
 from actors.engines.base import Engine, Request
 from cluster.placement import Plan
 from learners.process import prepare_process
+from verigrad.cache import cache_path, require_writable
 from verigrad.errors import UserError
 from verigrad.models import model_folder
 from verigrad.records import Sample
@@ -44,6 +45,8 @@ def start_engine(settings: Settings, plan: Plan) -> tuple[Engine, str]:
     dtype = resolve_dtype(settings.model.dtype, torch.device("cuda" if plan.on_gpus else "cpu"))
     base = model_folder(settings.model, in_mid_run=True)
     if has_vllm and settings.rollout.engine != "transformers":
+        if "VLLM_CACHE_ROOT" not in os.environ:
+            require_writable(cache_path().with_name("vllm"))
         build = packages_distributions()["vllm"][0]
         return VllmEngine(base, dtype, settings, plan), f"{build} {version(build)}"
     if settings.model.dtype == "float32" and plan.learner.count and not plan.max_staleness:

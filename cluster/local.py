@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from verigrad.allowance import usable_cpus
-from verigrad.cache import CACHE_FIX, cache_path
+from verigrad.cache import cache_path, require_writable
 from verigrad.errors import UserError
 from verigrad.proxies import bypass_proxy_on_loopback
 
@@ -163,11 +163,7 @@ def up(port: int, dashboard_port: int) -> str:
             socket.create_server((LOOPBACK, wanted)).close()
         except OSError as error:
             raise UserError(f"Port {wanted} is in use. Choose others with --port and --dashboard-port.") from error
-    try:  # first, since a head with no record could not be stopped
-        _record_path().parent.mkdir(parents=True, exist_ok=True)
-        _record_path().write_text("")
-    except OSError as error:
-        raise UserError(f"Cannot write {_record_path()}: {error.strerror}. {CACHE_FIX}") from error
+    require_writable(cache_path())  # first, since a head with no record could not be stopped
     keeper = start_node(_head_arguments(port, dashboard_port, dashboard=True), tied=False, private=False)
     _record_path().write_text(json.dumps({"pid": keeper.pid, "command": keeper.args, "address": f"{LOOPBACK}:{port}"}))
     # Ray's commands swap 127.0.0.1 in this file for the LAN address, where nothing listens. This spelling they keep.

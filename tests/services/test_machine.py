@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from cluster.local import free_port
 from tests.data.servers import serving
 from tests.hub import Hub
+from tests.tiny import save_tiny
 from verigrad import allowance
 from verigrad.proxies import bypass_proxy_on_loopback
 
@@ -83,20 +85,30 @@ def test_a_private_cluster_heeds_taskset_and_sends_nothing_to_a_proxy():
         (["data", "show", "hf://me/sums", "--language=prolog"], 2, "set HF_HOME"),
         (["cluster", "up", "--port={}", "--dashboard-port={}"], 2, "set XDG_CACHE_HOME"),
         (["cluster", "down"], 0, "No cluster is up"),
+        pytest.param(
+            ["generate", "tiny", "A dial.", "--language=tla", "--max-tokens=2"],
+            2,
+            "cache/vllm: Read-only",
+            marks=pytest.mark.skipif(not find_spec("vllm"), reason="needs vLLM"),
+        ),
     ],
-    ids=["doctor", "data", "hub data", "up", "down"],
+    ids=["doctor", "data", "hub data", "up", "down", "vllm"],
 )
 def test_a_read_only_cache_gets_a_message(tmp_path, model, arguments, status, words):
     (cache := tmp_path / "cache").mkdir()
     mount = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs -o ro none "$0" && exec "$@"', cache]
     if subprocess.run([*mount, "true"], capture_output=True).returncode:
         pytest.skip("this machine forbids user namespaces")
+    if "tiny" in arguments:
+        save_tiny(tmp_path / "tiny")
     hub = Hub()
     hub.push("me/sums", model)
     with hub.open() as variables:
-        variables |= {"XDG_CACHE_HOME": str(cache), "HF_HOME": str(cache), "RAY_ADDRESS": ""}
+        variables |= {"XDG_CACHE_HOME": str(cache), "HF_HOME": str(cache), "RAY_ADDRESS": "", "PYTHONPATH": str(ROOT)}
         command = [sys.executable, "-c", "from jobs.cli import main; main()"]
         command += [str(argument).format(free_port()) for argument in arguments]
-        done = subprocess.run([*mount, *command], env=os.environ | variables, capture_output=True, text=True)
+        done = subprocess.run(
+            [*mount, *command], env=os.environ | variables, cwd=tmp_path, capture_output=True, text=True
+        )
     printed = done.stdout + done.stderr
     assert done.returncode == status and words in printed and "Traceback" not in printed, printed
