@@ -24,7 +24,7 @@ def sample_measures(groups: Sequence[Group], statuses: Sequence[str], version: i
     tokens = sum(len(sample.token_ids) for sample in samples)
     return dict.fromkeys(LEARNER_MEASURES) | {
         "reward": _mean(sample.reward for sample in samples),
-        "pass_rate": _mean(verdict.passed for verdict in verdicts if verdict.reward is not None),
+        "pass_rate": _mean(verdict.passed for verdict in verdicts),  # a fault is a failure, as in evaluation
         "status_shares": {status: count / len(samples) for status, count in counts.items()},
         "samples": len(samples),
         "samples_per_s": len(samples) / seconds,

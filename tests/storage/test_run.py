@@ -199,6 +199,15 @@ def test_a_lost_model_is_an_error_and_never_an_earlier_stages(url):
     assert (fetch_model(url) / "adapter_model.safetensors").read_text() == "weights 1 a"
 
 
+def test_a_lost_best_model_is_an_error_after_its_checkpoint_is_pruned(tmp_path):
+    with take_over(tmp_path, keep=1) as run:
+        for step, name in enumerate(("best", "grpo")):
+            run.save_checkpoint(f"grpo-{step:06}", {"best_score": 0.0}, files(step), name)
+    shutil.rmtree(tmp_path / "models/best")
+    with pytest.raises(UserError, match=r"models/best/verigrad-manifest\.json is missing"):
+        fetch_model(tmp_path)
+
+
 def test_a_stage_that_is_made_longer_keeps_its_earlier_model(url):
     with take_over(url, keep=1) as run:
         for step in (2, 4):
@@ -229,7 +238,9 @@ def test_the_users_files_in_a_run_are_neither_read_as_its_own_nor_deleted(url):
     assert [checkpoint.label for checkpoint in RunReader(url).checkpoints()] == ["grpo-000001", "grpo-000004"]
 
 
-@pytest.mark.parametrize("left_out", [[".*"], [".*", "models"], [".checkpointed", "models", "drivers"]])
+@pytest.mark.parametrize(
+    "left_out", [[".*"], [".*", "models"], [".checkpointed", "models", "drivers"], [".*", "models", "metrics.jsonl"]]
+)
 def test_a_copy_without_its_checkpoints_is_refused_untouched(tmp_path, left_out):
     with take_over(tmp_path / "run") as run:
         train(run, 2)
@@ -238,7 +249,8 @@ def test_a_copy_without_its_checkpoints_is_refused_untouched(tmp_path, left_out)
     with pytest.raises(UserError, match="no intact checkpoint"):
         take_over(copy)
     assert sorted(copy.rglob("*")) == before
-    assert_logs_tell(copy, "aa")
+    logs = {path.name: path.read_bytes() for path in copy.glob("*.jsonl")}
+    assert logs and logs == {name: (tmp_path / "run" / name).read_bytes() for name in logs}
 
 
 def test_a_run_of_format_1_still_opens_and_resumes(tmp_path):

@@ -16,10 +16,13 @@ from verigrad.storage.layout import (
     BEST,
     CHECKPOINTS,
     DRIVERS,
+    EVALS,
     FORMAT,
     METRICS,
     MODELS,
+    SAMPLES,
     STAGING,
+    TASKS,
     numbered,
     require_known_format,
 )
@@ -135,7 +138,8 @@ def require_checkpoints_kept(store: Store) -> None:
         return
     names = store.children()
     lacks_bookkeeping = DRIVERS not in names or (isinstance(store, FolderStore) and STAGING not in names)
-    if WITNESS in names or store.children(MODELS) or (lacks_bookkeeping and METRICS in names):
+    has_logs = not {METRICS, EVALS, SAMPLES, TASKS}.isdisjoint(names)
+    if WITNESS in names or store.children(MODELS) or (lacks_bookkeeping and has_logs):
         raise _none_intact(store, "they were removed, damaged or not copied with it")
 
 

@@ -86,10 +86,12 @@ class RunReader:
         raise UserError(f"{self.url} has no model yet. Train until its first checkpoint.")
 
     def _promised_models(self) -> Iterator[str]:
-        """Those that the checkpoints say were published. A lost one must not give way to an earlier stage's."""
+        """Those that the checkpoints say were published. A lost one must not give way to another."""
         for checkpoint in self.checkpoints():
             with suppress(Damaged):
                 yield checkpoint.driver["keep_as"]
+                if checkpoint.state.get("best_score") is not None:  # Its own checkpoint may be long pruned.
+                    yield layout.BEST
 
 
 def fetch_model(url: str | Path) -> Path:
