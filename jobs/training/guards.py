@@ -1,7 +1,7 @@
 """Stops a stage that samples when it is going wrong, and names the cause."""
 
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from verigrad.errors import UserError
@@ -19,7 +19,9 @@ MASTERED = 0.9
 class FaultGuard:
     """Samples that break the checker get no score, so many of them bend what the others teach."""
 
-    def __init__(self, stage: str, settings: SamplingSettings) -> None:
+    def __init__(self, stage: str, settings: SamplingSettings, keep_steps: Callable[[], None]) -> None:
+        """Before it stops the run, it calls `keep_steps` if it has let any through."""
+        self._keep_steps = keep_steps
         self._setting, self._limit = f"{section_of(stage)}.max_fault_share", settings.max_fault_share
         self._steps: deque[tuple[int, list[str]]] = deque(maxlen=FAULT_WINDOW_STEPS)
 
@@ -30,6 +32,8 @@ class FaultGuard:
         if len(self._steps[-1][1]) == len(verdicts) or (
             len(faults) >= FEW_FAULTS and len(faults) > self._limit * samples
         ):
+            if len(self._steps) > 1:
+                self._keep_steps()
             raise UserError(
                 f"The checker failed on {len(faults)} of the last {samples} samples, and {self._setting} allows "
                 f"{self._limit:.0%}. The commonest message: {Counter(faults).most_common(1)[0][0]}\n"

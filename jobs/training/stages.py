@@ -30,7 +30,7 @@ class Step:
 def grpo(session: Session, curriculum: Curriculum) -> Iterator[Step]:
     settings, rollout = session.settings.train, session.settings.rollout
     rollouts = Rollouts(session, curriculum, settings, session.plan.max_staleness)
-    objective, faults = Grpo(settings.loss, rollout.temperature), FaultGuard("grpo", settings)
+    objective, faults = Grpo(settings.loss, rollout.temperature), FaultGuard("grpo", settings, session.checkpoint)
     while True:
         started = perf_counter()
         batch = rollouts.next_batch()
@@ -53,7 +53,8 @@ def grpo(session: Session, curriculum: Curriculum) -> Iterator[Step]:
 def dpo(session: Session, curriculum: Curriculum) -> Iterator[Step]:
     settings = session.settings.dpo
     rollouts = Rollouts(session, curriculum, settings, session.plan.max_staleness)
-    objective, faults = Dpo(settings.beta, session.settings.rollout.temperature), FaultGuard("dpo", settings)
+    objective = Dpo(settings.beta, session.settings.rollout.temperature)
+    faults = FaultGuard("dpo", settings, session.checkpoint)
     while True:
         batch = rollouts.next_batch()
         faults.admit(batch.groups)

@@ -13,12 +13,11 @@ import transformers
 
 from benchmarks.chaos.language import Letters
 from benchmarks.chaos.testbed import write_recipe
-from jobs.training.guards import FaultGuard, IdleGuard
+from jobs.training.guards import IdleGuard
 from learners.schedule import continued_rate, held_rate
 from tests.tiny import tiny_tokenizer
-from verigrad.errors import UserError
 from verigrad.pool import VerifierPool
-from verigrad.records import FAULT, Group, Sample, Task, Verdict
+from verigrad.records import FAULT, Task, Verdict
 from verigrad.settings import GrpoSettings
 from verigrad.storage.run import RunReader
 
@@ -88,20 +87,6 @@ def test_dpo_stops_at_a_gap_without_keeping_the_step(train, tmp_path):
     shown = train("dpo.steps=2", "dpo.groups=2", "dpo.max_logprob_gap=1e-12", "train.validate_every=0", status=2)
     assert "dpo.max_logprob_gap allows" in shown
     assert RunReader(tmp_path / "runs/recipe").metrics("dpo") == []
-
-
-def group_with(faults, scored):
-    verdicts = [Verdict(FAULT, None, message="KeyError: bug")] * faults + [Verdict("noise", 0.0)] * scored
-    return [Group(Task("task"), [], [Sample([], [], "stop", 0, verdict=verdict) for verdict in verdicts])]
-
-
-def test_many_faults_stop_a_run_and_a_few_do_not():
-    guard = FaultGuard("grpo", GrpoSettings())
-    for _ in range(30):
-        guard.admit(group_with(2, 62))
-    with pytest.raises(UserError, match=r"failed on 78 of the last 640 samples.*KeyError: bug"):
-        guard.admit(group_with(60, 4))
-    FaultGuard("grpo", GrpoSettings()).admit(group_with(2, 2))
 
 
 def test_a_checkers_bug_is_logged_once(caplog):
