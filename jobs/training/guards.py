@@ -1,19 +1,37 @@
-"""Stops a stage that samples when it is going wrong, and names the cause."""
+"""Stops a stage that is going wrong, and names the cause."""
 
+import logging
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
+from learners.schedule import held_rate, learning_rate
 from verigrad.errors import UserError
 from verigrad.records import FAULT, Group
-from verigrad.settings import SamplingSettings, section_of
+from verigrad.settings import SamplingSettings, StageSettings, section_of
 from verigrad.storage.logs import Row
+
+log = logging.getLogger(__name__)
 
 FAULT_WINDOW_STEPS = 10
 FEW_FAULTS = 8
 """Fewer than this may be chance, however small the steps are."""
 MASTERED = 0.9
 """A model that has learnt to pass this share of its samples has equal rewards for a good reason."""
+SPENT_RATE = 0.001
+"""Steps at less than this share of the peak learning rate cost as much as any, and change next to nothing."""
+
+
+def rate_to_hold(stage: StageSettings, steps_done: int, rows: Sequence[Row], run_url: str) -> float | None:
+    """For a resumed stage, with the rows of its steps. Refuses to add steps to a schedule that has run out."""
+    held = held_rate(stage, (row["learning_rate"] for row in rows))
+    if held is not None and steps_done < stage.steps and held < learning_rate(stage, steps_done) * 0.99:
+        fallen = f"The learning rate had fallen to {held:.3g}, and does not rise again for the added steps."
+        way_out = f"For a new schedule, start another run.dir with train.start={run_url}."
+        if held < SPENT_RATE * stage.learning_rate:
+            raise UserError(f"{fallen} They would teach next to nothing. {way_out}")
+        log.warning("%s %s", fallen, way_out)
+    return held
 
 
 class FaultGuard:

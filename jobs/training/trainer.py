@@ -13,17 +13,15 @@ from jobs.fleet_sampler import seed_of
 from jobs.training import stages
 from jobs.training.curriculum import Curriculum
 from jobs.training.display import StageDisplay
-from jobs.training.guards import IdleGuard
+from jobs.training.guards import IdleGuard, rate_to_hold
 from jobs.training.measures import sample_measures
 from jobs.training.rescoring import Rescoring
 from jobs.training.resuming import stages_left
 from jobs.training.session import Progress, RoomForMoreRanks, Session
 from jobs.training.starting_model import starting_files
-from learners.schedule import held_rate, learning_rate
 from verigrad.errors import UserError
 from verigrad.settings import SamplingSettings
 from verigrad.storage.layout import BEST
-from verigrad.storage.logs import Row
 from verigrad.storage.run import Checkpoint, RunReader
 
 log = logging.getLogger(__name__)
@@ -103,7 +101,7 @@ class Trainer:
         session, settings, progress = self._session, self._session.settings, self._session.progress
         stage, is_grpo = settings.stages[progress.stage], progress.stage == "grpo"
         total, earlier = stage.steps, RunReader(session.run.url).metrics(progress.stage) if progress.step else []
-        self._hold_rate(earlier)
+        session.held_rate = rate_to_hold(stage, progress.step, earlier, session.run.url)
         idle = IdleGuard(progress.stage, stage, progress.step, earlier) if isinstance(stage, SamplingSettings) else None
         curriculum = Curriculum(
             session.data.solved if progress.stage == "sft" else session.data.train,
@@ -140,18 +138,6 @@ class Trainer:
                 session.heed_notices()
                 if progress.step < total:
                     session.use_new_nodes()
-
-    def _hold_rate(self, earlier: list[Row]) -> None:
-        session, step = self._session, self._session.progress.step
-        stage = session.settings.stages[session.progress.stage]
-        session.held_rate = held = held_rate(stage, (row["learning_rate"] for row in earlier))
-        if held is not None and step < stage.steps and held < learning_rate(stage, step) * 0.99:
-            log.warning(
-                "The learning rate had fallen to %.3g, and does not rise again for the added steps. For a new "
-                "schedule, start another run.dir with train.start=%s.",
-                held,
-                session.run.url,
-            )
 
     def _require_learning(self, idle: IdleGuard | None) -> None:
         if idle and (complaint := idle.complaint()):
