@@ -44,7 +44,7 @@ def _digest(tasks: Sequence[Task]) -> str:
     return f"{len(tasks):,} tasks with the digest {digest.hexdigest()[:12]}"
 
 
-def load_datasets(settings: Settings, language: Language) -> Datasets:
+def load_datasets(settings: Settings, language: Language, as_in_format_1: bool = False) -> Datasets:
     data = settings.data
     held_out: dict[str, Sequence[Task]] = {}
     if data.validation:
@@ -53,7 +53,8 @@ def load_datasets(settings: Settings, language: Language) -> Datasets:
         held_out["test"] = load_tasks(data.test, language, "test")
 
     def for_training(source: TaskSource) -> Sequence[Task]:
-        tasks, report = load_training_tasks(source, language, [task for each in held_out.values() for task in each])
+        reserved = [task for each in held_out.values() for task in each]
+        tasks, report = load_training_tasks(source, language, reserved, as_in_format_1=as_in_format_1)
         log.info("%s: %s", source, report)
         return tasks
 

@@ -20,10 +20,9 @@ from cluster.spot import SpotWatchers
 from jobs.codec import Codec
 from jobs.inheritance import run_location
 from jobs.recipe import language_of, resolved
-from jobs.training.datasets import load_datasets
 from jobs.training.foundations import foundation_facts, with_pinned_model
 from jobs.training.journal import Journal
-from jobs.training.resuming import require_continuable, stages_left
+from jobs.training.resuming import datasets_of_run, require_continuable, stages_left
 from jobs.training.session import Session
 from jobs.training.starting_model import starting_digests
 from jobs.training.stop_signals import deferred_stop
@@ -64,8 +63,8 @@ def fitting_plan(settings: Settings, *, trains: bool = True) -> Plan:
 def train(settings: Settings, origin: dict[str, Any], console: Console) -> None:
     language = language_of(settings)
     versions = language.prepare()
-    data = load_datasets(settings, language)
     location = run_location(settings.run.dir)
+    data = datasets_of_run(location, settings, language)
     settings = with_pinned_model(settings, location)
     model = model_folder(settings.model, weights=False)
     read_config(model)  # refuses a repository that holds no model

@@ -1,15 +1,36 @@
 """What is left of a run, and whether this job may go on with it."""
 
+import logging
 from contextlib import suppress
 
 from jobs.recipe import resolved
+from jobs.training.datasets import Datasets, load_datasets
 from jobs.training.session import Progress
 from verigrad.errors import UserError
+from verigrad.languages.base import Language
 from verigrad.settings import Settings, is_fixed
 from verigrad.storage.checkpoints import Checkpoint, Damaged, complete_checkpoints
+from verigrad.storage.layout import read_run_file
 from verigrad.storage.reader import PATIENCE_S
 from verigrad.storage.run import require_resumable
 from verigrad.storage.store import open_store
+
+log = logging.getLogger(__name__)
+
+
+def datasets_of_run(location: str, settings: Settings, language: Language) -> Datasets:
+    """A run of format 1 may have begun on a few problems of a benchmark. It keeps them: its cursor counts them."""
+    data = load_datasets(settings, language)
+    store = open_store(location, PATIENCE_S)
+    facts = stored["facts"] if (stored := read_run_file(store)) and complete_checkpoints(store) else {}
+
+    def changed(datasets: Datasets) -> int:
+        return sum(facts.get(key, digest) != digest for key, digest in datasets.digests().items())
+
+    if changed(data) and changed(earlier := load_datasets(settings, language, as_in_format_1=True)) < changed(data):
+        log.warning("The run began on some tasks that overlap their source's benchmark, and keeps them.")
+        return earlier
+    return data
 
 
 def stages_left(settings: Settings, checkpoint: Checkpoint | None) -> list[str]:

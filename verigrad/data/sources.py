@@ -134,15 +134,19 @@ def load_tasks(source: TaskSource, language: Language, purpose: Purpose | None =
 
 
 def load_training_tasks(
-    source: TaskSource, language: Language, held_out: Sequence[Task] = ()
+    source: TaskSource, language: Language, held_out: Sequence[Task] = (), *, as_in_format_1: bool = False
 ) -> tuple[Sequence[Task], "DropReport"]:
-    """The source's tasks less those that overlap `held_out` or its own benchmark. Refuses an evaluate-only source."""
+    """The source's tasks less those that overlap `held_out` or its own benchmark. Refuses an evaluate-only source.
+
+    With `as_in_format_1`, the benchmark counts as it did then where its file was not at hand: by its modules' names.
+    """
     from verigrad.data.loading import benchmark_of, load
     from verigrad.data.overlap import without_overlap
 
     loaded = load(source, language, "train")
-    held_out = [*held_out, *benchmark_of(source, loaded, language)]
-    tasks, report = without_overlap(loaded.tasks, held_out, source.templated, loaded.benchmark)
+    benchmark = [task for task in benchmark_of(source, loaded, language) if not (as_in_format_1 and task.prompt)]
+    sketched = None if as_in_format_1 else loaded.benchmark
+    tasks, report = without_overlap(loaded.tasks, [*held_out, *benchmark], source.templated, sketched)
     if not tasks:
         raise UserError(
             f"Every task of {source} overlaps a held-out one. {report} Train on other tasks than you evaluate on, "

@@ -47,7 +47,16 @@ def _from_1(content: dict[str, Any]) -> dict[str, Any]:
     origin = {"recipe": None, "given": list(flatten(settings))}
     if defaults := _OPTIONS_1.get(settings.get("language", {}).get("name", "").lower()):
         settings = overlaid(settings, {"language": {"options": overlaid(defaults, settings["language"]["options"])}})
+    facts = content["facts"]
+    if defaults in (_PROLOG_1, _LISP_1) and "data.sft" in facts and _may_derive_solutions(settings["data"]):
+        # Format 1 derived programs for fewer worked answers, so the same files now give SFT more tasks.
+        facts["earlier"] = {"data.sft": [facts.pop("data.sft")]}
     return content | {"format": 2, "settings": settings, "origin": origin}
+
+
+def _may_derive_solutions(data: dict[str, Any]) -> bool:
+    """Without a source of its own, SFT takes the training tasks, whose digest still guards their files."""
+    return not data.get("sft") or data["sft"]["source"] == "gsm8k"
 
 
 _STEPS = {1: _from_1}
