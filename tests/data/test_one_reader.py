@@ -181,3 +181,10 @@ def test_verify_checks_a_solution_only_where_nothing_else_can_be_meant():
         assert [result.verdict.status for result in verifier.rows(rows[3:], {"completion": "Response"})] == ["wrong"]
         with pytest.raises(UserError, match="no column 'equation'"):
             list(verifier.rows([task], {"formula": "Equation"}))
+
+
+@pytest.mark.parametrize("text", ["[]", '[{"from": "a", "to": "b", "value": 3}]', '[{"role": "user", "name": "Al"}]'])
+def test_an_answer_that_is_a_json_list_is_no_chat(tmp_path, text):
+    (task,) = load(write_jsonl(tmp_path / "a.jsonl", [{"question": PENS, "solution": text}]), OWN_LANGUAGE)
+    assert task.solution == text
+    assert TaskBuilder("scripted", {}, checking=True).completion({"completion": text}) == text

@@ -9,6 +9,7 @@ from verigrad.data.cells import unpacked
 from verigrad.errors import UserError
 
 ROLES = {"human": "user", "gpt": "assistant", "chatgpt": "assistant", "model": "assistant", "bot": "assistant"}
+SPEAKER, WORDS = {"role", "from"}, {"content", "value", "tool_calls"}
 CHAT_AS_TEXT = re.compile(r"""\s*\[\s*\{\s*["'](role|content|from|value)["']\s*:""")
 
 
@@ -25,7 +26,10 @@ class Exchange:
 def is_chat(value: Any) -> bool:
     if isinstance(value, str):
         return bool(CHAT_AS_TEXT.match(value))
-    return isinstance(value, list) and all(isinstance(turn, dict) and turn.keys() & {"role", "from"} for turn in value)
+    if not (isinstance(value, list) and all(isinstance(turn, dict) and turn.keys() & SPEAKER for turn in value)):
+        return False
+    # An answer in JSON may be a list too, such as `[]` or a graph's edges.
+    return any(turn.keys() & WORDS and _role(turn) in ("system", "user", "assistant") for turn in value)
 
 
 def last_exchange(chat: Any) -> Exchange:
