@@ -12,6 +12,8 @@ from verigrad.errors import UserError
 from verigrad.languages.base import Language
 from verigrad.records import Task
 
+OWN_TASKS = "These are the run's own training tasks."
+
 
 def unseen_tasks(
     tasks: Sequence[Task], tested: TaskSource, recipe: dict[str, Any], language: Language
@@ -26,7 +28,7 @@ def unseen_tasks(
         return tasks, None
     trained_on = [sources[name] for name in ("train", "sft") if name in sources]
     if any(_identity(source, "train") == _identity(tested, "test") for source in trained_on):
-        return tasks, "These are the run's own training tasks."
+        return tasks, OWN_TASKS
     held_out: list[Task] = []
     for purpose in ("validation", "test"):
         if purpose in sources:
@@ -38,6 +40,8 @@ def unseen_tasks(
             unseen = without_trained(unseen, load_training_tasks(source, language, held_out)[0], source.templated)
         except UserError as error:
             notes.append(f"Overlap with the run's training tasks could not be checked: {error}")
+    if not unseen and any(_place(source) == _place(tested) for source in trained_on):  # as a folder without splits
+        return tasks, OWN_TASKS
     if not unseen:
         raise UserError(
             f"The run was trained on every task of {tested}, or on one like it. Name other tasks. "
@@ -49,7 +53,11 @@ def unseen_tasks(
 
 
 def _identity(source: TaskSource, purpose: Purpose) -> tuple[str, str | None]:
+    place = _place(source)
     if source.built_in:
-        return source.source, source.split_name(purpose)
-    path = Path(source.source).expanduser()
-    return str(path.resolve()), None if path.suffix else source.split or purpose
+        return place, source.split_name(purpose)
+    return place, None if Path(place).is_file() else source.split or purpose
+
+
+def _place(source: TaskSource) -> str:
+    return source.source if source.built_in else str(Path(source.source).expanduser().resolve())

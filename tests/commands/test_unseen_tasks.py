@@ -7,7 +7,7 @@ import pytest
 from jobs.unseen_tasks import unseen_tasks
 from tests.commands.helpers import sums
 from tests.data.helpers import load, write_jsonl
-from verigrad.data.sources import TaskSource
+from verigrad.data.sources import TaskSource, load_tasks
 from verigrad.errors import UserError
 from verigrad.languages import load_language
 
@@ -44,3 +44,18 @@ def test_training_data_that_is_gone_is_named():
     numbers, note = scored("other.jsonl")
     assert numbers == [2, 3, 5]
     assert "could not be checked: train.jsonl" in note
+
+
+def test_a_folder_is_the_training_source_only_where_it_has_no_splits():
+    for folder, names in {"sums-v1.0": ("train", "other"), "plain": ("copy",)}.items():
+        Path(folder).mkdir()
+        for name in names:
+            Path(f"{name}.jsonl").rename(Path(folder, {"other": "test"}.get(name, name) + ".jsonl"))
+
+    def on(folder):
+        tasks = load_tasks(source := TaskSource(source=folder), language := load_language("prolog"), "test")
+        unseen, note = unseen_tasks(tasks, source, {"data": {"train": folder}}, language)
+        return len(unseen), note
+
+    assert on("sums-v1.0") == (2, "Left out 2 of 4 tasks, which overlap the run's training tasks.")
+    assert on("plain") == (2, "These are the run's own training tasks.")
