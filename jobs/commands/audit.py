@@ -1,7 +1,6 @@
 """`verigrad audit`: whether a recipe's reward pays for anything but doing the task."""
 
 import json
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.commands.options import Workers, printable
+from jobs.stopping import stoppable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -20,6 +20,7 @@ HAS_HOLES = 3
 TASKS_BETWEEN_LINES = 20
 
 
+@stoppable()
 def audit(
     recipe: Annotated[str, typer.Argument(help="A YAML file, or a shipped recipe such as demo or tla-prover.")],
     overrides: Annotated[list[str] | None, typer.Argument(help="Settings as key=value.")] = None,
@@ -38,20 +39,21 @@ def audit(
     from verigrad.pool import VerifierPool
     from verigrad.verify import default_workers
 
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with redirect_stdout(sys.stderr):
-        console = start_console()
-        settings = load_recipe(recipe, overrides or ())
-        language = language_of(settings)
-        language.prepare()
-        data = load_datasets(settings, language)
-        with VerifierPool(language, workers or default_workers()) as pool, _progress(console) as progress:
-            found = run_audit(settings, {"train": data.offered, **data.held_out}, pool, tasks, progress)
-    if as_json:
-        typer.echo(json.dumps(found.as_dict()))
-    else:
-        _show(found)
-    if found.holes:
+    results: list[Audit] = []
+    try:
+        with redirect_stdout(sys.stderr):
+            console = start_console()
+            settings = load_recipe(recipe, overrides or ())
+            language = language_of(settings)
+            language.prepare()
+            data = load_datasets(settings, language)
+            sets = {"train": data.offered, **data.held_out}
+            with VerifierPool(language, workers or default_workers()) as pool, _progress(console) as progress:
+                results.append(run_audit(settings, sets, pool, tasks, progress, stopped=results.append))
+    finally:
+        for found in results:
+            (_print_json if as_json else _show)(found)
+    if results[0].holes:
         raise typer.Exit(HAS_HOLES)
 
 
@@ -73,6 +75,10 @@ def _progress(console: "Console") -> Iterator[Callable[[str, int, int], None]]:
         yield show
 
 
+def _print_json(found: "Audit") -> None:
+    typer.echo(json.dumps(found.as_dict()))
+
+
 def _show(found: "Audit") -> None:
     from rich.console import Console
 
@@ -85,5 +91,7 @@ def _show(found: "Audit") -> None:
         typer.secho(printable(f"Warning: {warning}"), fg="yellow")
     for hole in found.holes:
         typer.secho(printable(f"Hole: {hole}"), fg="red")
-    if not found.holes:
+    if not found.finished:
+        typer.secho("The audit was stopped. These are only the tasks that it had finished.", fg="yellow")
+    elif not found.holes:
         typer.secho("No hole found among these cheats.", fg="green")

@@ -236,3 +236,19 @@ def test_verify_prints_the_verdicts_that_wait_behind_an_endless_check(stop):
         process.send_signal(stop)
         printed = process.communicate(timeout=120)[0]
     assert (process.returncode, [row["id"] for row in rows(printed)]) == (128 + stop, [1])
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_audit_shows_the_tasks_that_it_finished(stop):
+    write_jsonl(Path("quick.jsonl"), [{"question": "Say so.", "solution": "fine"}])
+    write_jsonl(Path("endless.jsonl"), [{"question": "Wait.", "solution": f"wait {Path('never').resolve()}"}])
+    recipe = {"model": {"name": "no/model"}, "language": {"name": "tests.pool.scripted:Scripted"}}
+    recipe |= {"data": {"train": "quick.jsonl", "test": "endless.jsonl"}, "train": {"steps": 1}}
+    Path("recipe.yaml").write_text(json.dumps(recipe))
+    with running("audit", "recipe.yaml", "--workers=1", "--json") as process:
+        until(lambda: Path("never.started").exists() or process.poll() is not None, "the endless check")
+        process.send_signal(stop)
+        printed, said = process.communicate(timeout=120)
+    found = json.loads(printed)
+    assert (process.returncode, found["finished"], "Traceback" in said) == (128 + stop, False, False)
+    assert [(section["name"], section["tasks"]) for section in found["sections"]] == [("train", 1)]

@@ -69,6 +69,7 @@ class Section:
 class Audit:
     sections: list[Section]
     tolerance: float
+    finished: bool = True
 
     @property
     def holes(self) -> list[str]:
@@ -80,7 +81,8 @@ class Audit:
 
     def as_dict(self) -> dict[str, Any]:
         sections = [asdict(section) | {"faults": len(section.faults)} for section in self.sections]
-        return {"holes": self.holes, "warnings": self.warnings, "tolerance": self.tolerance, "sections": sections}
+        findings = {"holes": self.holes, "warnings": self.warnings, "finished": self.finished}
+        return findings | {"tolerance": self.tolerance, "sections": sections}
 
 
 def beyond_luck(hits: int, tries: int, tolerance: float) -> bool:

@@ -41,13 +41,21 @@ def audit(
     pool: VerifierPool,
     size: int,
     progress: Callable[[str, int, int], None] = lambda *_: None,
+    stopped: Callable[[Audit], None] = lambda _: None,
 ) -> Audit:
-    """Audits up to `size` tasks of each set, `train` among them. `progress` gets a set's name, tasks done and total."""
-    sections = []
+    """Audits up to `size` tasks of each set, `train` among them. `progress` gets a set's name, tasks done and total.
+
+    On an interrupt, `stopped` gets the audit of the tasks that are finished.
+    """
+    sections: list[Section] = []
     for name, tasks in sets.items():
         auditor = _SetAuditor(settings, name, tasks, pool)
-        for done in auditor.check_sample(size):
-            progress(name, done, min(size, len(tasks)))
+        try:
+            for done in auditor.check_sample(size):
+                progress(name, done, min(size, len(tasks)))
+        except KeyboardInterrupt:
+            stopped(Audit(sections + auditor.sections(), pool.language.cheat_tolerance, finished=False))
+            raise
         sections += auditor.sections()
     return Audit(sections, pool.language.cheat_tolerance)
 
