@@ -7,6 +7,7 @@ from typing import Any
 from verigrad.data.rows import column_name
 from verigrad.errors import UserError
 from verigrad.records import FAULT
+from verigrad.scoring import score
 from verigrad.verify import Verifier, completion_text
 
 NOT_COLUMNS = ("completion_ids", "trainer_state", "log_extra", "environments")
@@ -39,12 +40,9 @@ class RewardFunction(Verifier):
             raise UserError(f"A task cannot be trained on, since its meaning cannot be checked. {reason}")
         texts = [completion_text(completion) for completion in completions]
         verdicts = self.pool.map(zip(tasks, texts, strict=True))
-        reviewed = self.language.review(list(zip(tasks, verdicts, strict=True)), self._memory)
-        if log_metric and reviewed:
-            counts = Counter(verdict.status for verdict in reviewed)
+        scores = score(self.language, list(zip(tasks, texts, verdicts, strict=True)), self._memory)
+        if log_metric and scores:
+            counts = Counter(verdict.status for verdict, _ in scores)
             for status in (*self.language.statuses, FAULT):
-                log_metric(f"{self.__name__}/{status}", counts[status] / len(reviewed))
-        return [
-            None if verdict.status == FAULT else self.language.reward(task, text, verdict)
-            for task, text, verdict in zip(tasks, texts, reviewed, strict=True)
-        ]
+                log_metric(f"{self.__name__}/{status}", counts[status] / len(scores))
+        return [reward for _, reward in scores]
