@@ -7,7 +7,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-from verigrad.evaluation.run import Phase
+from verigrad.evaluation.phase import Phase
 
 QUIET_SECONDS = 30.0
 """A log gets a line for each tenth of a phase, and at least this often."""

@@ -187,6 +187,7 @@ def _make_corpus(
     judge: "Sampler | None" = None,
 ) -> None:
     from verigrad.data import curation
+    from verigrad.data.corpus import corpus_file
     from verigrad.data.sources import TaskSource, load_tasks, load_training_tasks
     from verigrad.pool import VerifierPool
     from verigrad.verify import default_workers
@@ -195,7 +196,7 @@ def _make_corpus(
     tasks, report = load_training_tasks(source, language, reserved)
     language.prepare()
     with (
-        curation.corpus_file(out, report) as keep,
+        corpus_file(out, report) as keep,
         VerifierPool(language, workers or default_workers()) as pool,
         curation.Curator(pool, report, keep, judge) as curator,
     ):

@@ -30,7 +30,8 @@ from learners.batches import Unit
 from learners.objectives import Objective
 from learners.schedule import continued_rate
 from verigrad.evaluation.chat import build_chat
-from verigrad.evaluation.run import Evaluation, Phase, evaluate
+from verigrad.evaluation.phase import Phase
+from verigrad.evaluation.run import Evaluation, evaluate
 from verigrad.languages.base import Language
 from verigrad.records import Message, Task
 from verigrad.settings import Settings

@@ -8,6 +8,7 @@ from tests.data.helpers import load, write_jsonl
 from tests.data.servers import chat_reply, serving
 from verigrad.data import curation
 from verigrad.data.catalog import BUILT_IN, TLA_BENCHMARK_MODULES
+from verigrad.data.corpus import corpus_file
 from verigrad.data.overlap import DropReport
 from verigrad.errors import UserError
 from verigrad.languages import load_language
@@ -128,7 +129,7 @@ def test_a_stop_keeps_the_solutions_that_are_checked_and_waits_for_no_endless_on
     report = DropReport()
     with (
         pytest.raises(KeyboardInterrupt),
-        curation.corpus_file(tmp_path / "out.jsonl", report) as keep,
+        corpus_file(tmp_path / "out.jsonl", report) as keep,
         VerifierPool(load_language("prolog", timeout=600), 1) as pool,
         curation.Curator(pool, report, keep) as curator,
     ):

@@ -1,18 +1,13 @@
 """Makes an SFT corpus: from the solutions that tasks have, or from a model's samples."""
 
-import json
-import logging
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count
-from pathlib import Path
 from typing import Any, Self
 
-from verigrad.data.files import writing
 from verigrad.data.overlap import DropReport
 from verigrad.data.similarity import fingerprint, program_text
 from verigrad.errors import UserError
@@ -20,12 +15,10 @@ from verigrad.evaluation.attempts import Attempt, review, verdict_of
 from verigrad.evaluation.chat import Completion, Sampler, build_chat
 from verigrad.evaluation.flow import Ask, Flow
 from verigrad.evaluation.judge import ask_judge
+from verigrad.evaluation.phase import Phase
 from verigrad.evaluation.plan import EvalPlan
-from verigrad.evaluation.run import Phase
 from verigrad.pool import VerifierPool
 from verigrad.records import Task, Verdict
-
-log = logging.getLogger(__name__)
 
 CHECKED_AT_ONCE = 256
 GRACE_SECONDS = 3.0
@@ -163,36 +156,3 @@ def grow(
             chat = build_chat(curator.language, task, examples)
             ask = Ask(chat, plan.samples, plan.temperature, plan.max_tokens, (position,), any_temperature=True)
             flow.draw(ask, partial(arrived, task))
-
-
-@contextmanager
-def corpus_file(path: Path, report: DropReport) -> Iterator[Callable[[Task], None]]:
-    """Writes each task at once, as JSONL that loads to the same task. Only a whole corpus replaces an existing one."""
-
-    def keep(task: Task) -> None:
-        parts = {name: getattr(task, name) for name in ("id", "prompt", "solution", "broken", "feedback")}
-        row = {name: value for name, value in parts.items() if value is not None}
-        with writing(draft), draft.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(row | {name: v for name, v in task.fields.items() if name not in row}) + "\n")
-        report.kept += 1
-
-    report.kept = 0
-    draft = next(name for number in count(1) if not (name := path.with_suffix(f".part-{number}.jsonl")).exists())
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(exist_ok=False)
-    try:
-        yield keep
-        if not report.kept:
-            raise UserError(f"No task is left, so {path} was not written. {report}")
-    except BaseException as error:
-        if not draft.stat().st_size:
-            draft.unlink()
-            raise
-        saved = f"Stopped early, with {report.kept:,} tasks saved in {draft if path.exists() else draft.replace(path)}."
-        if isinstance(error, UserError):
-            raise UserError(f"{saved} {error}") from error
-        log.warning("%s", saved)
-        raise
-    with writing(path):
-        draft.replace(path)

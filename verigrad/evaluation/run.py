@@ -14,6 +14,7 @@ from verigrad.evaluation.chat import Completion, Sampler, build_chat, pick_examp
 from verigrad.evaluation.flow import Ask, Flow
 from verigrad.evaluation.folder import EvaluationFolder
 from verigrad.evaluation.judge import ask_judge
+from verigrad.evaluation.phase import Phase
 from verigrad.evaluation.plan import EvalPlan
 from verigrad.evaluation.summary import summarise
 from verigrad.languages.base import Language
@@ -33,24 +34,6 @@ class Evaluation:
     """Flat JSON. Each rate comes with `_count`, `_total`, `_low` and `_high`."""
     samples: list[dict[str, Any]]
     """A JSON row for every completion."""
-
-
-@dataclass(slots=True)
-class Phase:
-    """How far one part of an evaluation is."""
-
-    name: str
-    total: int
-    done: int = 0
-    passed: int = 0
-    faults: int = 0
-    tokens: int = 0
-
-    def count(self, attempt: Attempt) -> None:
-        self.done += 1
-        self.passed += attempt.verdict.passed
-        self.faults += attempt.verdict.status == FAULT
-        self.tokens += attempt.completion.tokens or 0
 
 
 def evaluate(
