@@ -1,5 +1,6 @@
 """Which settings a resumed run keeps, so that the command that started it still means the same after an upgrade."""
 
+import inspect
 import json
 import logging
 from collections.abc import Iterator
@@ -12,9 +13,11 @@ from cluster.placement import autoscaler_gpus
 from jobs.recipe import Recipe, resolved, validated
 from jobs.trust import untrusted_options
 from verigrad.errors import UserError
+from verigrad.languages import BUILT_IN, language_class
 from verigrad.nested import covers, flatten, nested, overlaid
 from verigrad.settings import Settings, is_fixed
 from verigrad.storage.layout import read_run_file
+from verigrad.storage.migrations import OPTIONS_1
 from verigrad.storage.reader import PATIENCE_S
 from verigrad.storage.store import open_store
 
@@ -52,6 +55,9 @@ def _kept(recipe: Recipe, stored: dict[str, Any], location: str) -> dict[str, An
     fresh, language = resolved_with({}), stored["settings"].get("language", {})
     if language.get("name") != fresh["language"]["name"]:
         return {}  # which the takeover refuses
+    if stored["origin"]["recipe"] is None:
+        implied = _implied_by_format_1(language["name"], fresh["language"]["options"])
+        language["options"] = overlaid(implied, language["options"])
     # Not kept: where the run was, and what may name code to execute, since the run may be someone else's.
     untrusted = untrusted_options(location, language["name"], language["options"])
     closed = {*recipe.given, "run.dir", *(f"language.options.{name}" for name in untrusted)}
@@ -70,6 +76,20 @@ def _kept(recipe: Recipe, stored: dict[str, Any], location: str) -> dict[str, An
             kept = overlaid(kept, nested(key, before))
             closed.add(key)
     return kept
+
+
+def _implied_by_format_1(name: str, now: dict[str, Any]) -> dict[str, Any]:
+    """The old defaults of a user's subclass of a built-in language, which a migration cannot tell by its name.
+
+    An option that the subclass declares itself has its value of `now`.
+    """
+    own = language_class(name)
+    parent = next((each for each in BUILT_IN if issubclass(own, language_class(each))), None)
+    if parent is None:
+        return {}
+    classes = set(own.Options.__mro__) - set(language_class(parent).Options.__mro__)
+    declared = {key for each in classes for key in inspect.get_annotations(each)}
+    return {key: now[key] if key in declared else value for key, value in OPTIONS_1[parent].items() if key in now}
 
 
 def _is_same_recipe(recipe: Recipe, now: dict[str, Any], stored: dict[str, Any]) -> bool:

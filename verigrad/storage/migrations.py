@@ -33,7 +33,7 @@ _PROLOG_1 = _COMMON_1 | {
     "reasoning_words": [90, 130],
 }
 _LISP_1 = _PROLOG_1 | {"tolerance": 1e-5}
-_OPTIONS_1: dict[str, dict[str, Any]] = {
+OPTIONS_1: dict[str, dict[str, Any]] = {
     **dict.fromkeys(("tla", "verigrad.languages.tla:tla"), _TLA_1),
     **dict.fromkeys(("prolog", "verigrad.languages.prolog:prolog"), _PROLOG_1),
     **dict.fromkeys(("lisp", "verigrad.languages.lisp:lisp"), _LISP_1),
@@ -45,7 +45,7 @@ def _from_1(content: dict[str, Any]) -> dict[str, Any]:
     """Format 1 held only the language options that were given, and did not say where any setting came from."""
     settings = content["settings"]
     origin = {"recipe": None, "given": list(flatten(settings))}
-    if defaults := _OPTIONS_1.get(settings.get("language", {}).get("name", "").lower()):
+    if defaults := OPTIONS_1.get(settings.get("language", {}).get("name", "").lower()):
         settings = overlaid(settings, {"language": {"options": overlaid(defaults, settings["language"]["options"])}})
     facts = content["facts"]
     if defaults in (_PROLOG_1, _LISP_1) and "data.sft" in facts and _may_derive_solutions(settings["data"]):
