@@ -22,7 +22,7 @@ from jobs.saved_model import SavedModel
 from jobs.training.job import fitting_plan
 from verigrad.errors import UserError
 from verigrad.evaluation.chat import Sampler
-from verigrad.models import ARCHITECTURES, model_folder, read_config
+from verigrad.models import ARCHITECTURES, model_folder, read_config, trained_weight_paths
 from verigrad.settings import Settings
 
 MAX_PROMPT_TOKENS = 4096
@@ -71,7 +71,7 @@ def _on_fleet(settings: Settings, weights: Path | None, codec: Codec) -> Iterato
     prefix = f"eval-{ray.get_runtime_context().get_job_id()}-"
     with RolloutFleet(settings, fitting_plan(settings, trains=False), prefix) as fleet:
         if weights:
-            files = [*weights.glob("*.safetensors"), *weights.glob("*config.json")]
+            files = [*trained_weight_paths(weights), *weights.glob("*config.json")]
             fleet.publish(Weights(1, {path.name: ray.put(path.read_bytes()) for path in files}))
         yield FleetSampler(fleet, codec, settings), fleet.run(fleet.description()).result()
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor
 
+from verigrad.model_files import whole_weight_paths
 from verigrad.models import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 
 SHARD_BYTES = 2**29
@@ -44,7 +45,7 @@ def model_files(tensors: Named) -> Files:
 
 
 def read_tensors(folder: Path) -> Iterator[tuple[str, Tensor]]:
-    for path in sorted(folder.glob("*.safetensors")):
+    for path in whole_weight_paths(folder):
         with safetensors.safe_open(path, "pt") as file:
             for name in file.keys():  # noqa: SIM118
                 yield name, file.get_tensor(name)

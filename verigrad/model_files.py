@@ -32,6 +32,12 @@ def weight_names(folder: Path) -> list[str]:
     return sorted(names or others) or [WEIGHTS]
 
 
+def whole_weight_paths(folder: Path) -> list[Path]:
+    """The model's own safetensors files, without any others that are kept beside them."""
+    names = set(weight_names(folder))
+    return [path for path in sorted(folder.glob("*.safetensors")) if path.name in names]
+
+
 def configuration_digest(folder: Path) -> str:
     names = CONFIGURATION if (folder / "tokenizer.json").exists() else CONFIGURATION + OLDER_TOKENIZERS
     return digest(checksums(folder, [name for name in names if (folder / name).exists()]))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from verigrad.errors import UserError
-from verigrad.model_files import checksums, configuration_digest, digest, weight_names
+from verigrad.model_files import checksums, configuration_digest, digest, weight_names, whole_weight_paths
 from verigrad.model_settings import ModelPin, ModelSettings, PinnedModel
 
 if TYPE_CHECKING:
@@ -44,6 +44,11 @@ def model_folder(model: ModelSettings, *, weights: bool = True, in_mid_run: bool
     if weights:
         found.fetch_weights()
     return found.folder
+
+
+def trained_weight_paths(folder: Path) -> list[Path]:
+    """The safetensors files of an adapter or of a whole model."""
+    return list(folder.glob(ADAPTER_WEIGHTS)) if (folder / ADAPTER_CONFIG).exists() else whole_weight_paths(folder)
 
 
 def pinned(model: ModelSettings, recorded: ModelPin | None = None, user: str = "the run") -> PinnedModel:

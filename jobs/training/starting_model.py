@@ -8,14 +8,14 @@ from pathlib import Path
 from jobs.saved_model import find_model
 from verigrad.errors import UserError
 from verigrad.model_settings import ModelSettings, PinnedModel
-from verigrad.models import ADAPTER_CONFIG
+from verigrad.models import ADAPTER_CONFIG, trained_weight_paths
 from verigrad.settings import STAGES, Settings, section_of
 
 
 def starting_folder(start: str, run_url: str, model: ModelSettings) -> Path:
     named = find_model(f"{run_url}/models/{start}" if start in STAGES else start)
     folder = named.weights or Path(named.location)
-    if not any(folder.glob("*.safetensors")):
+    if not trained_weight_paths(folder):
         raise UserError(
             f"There are no safetensors weights at {start}. Give a run, one of its models, or a local folder."
         )
@@ -31,7 +31,7 @@ def starting_folder(start: str, run_url: str, model: ModelSettings) -> Path:
 
 def starting_files(start: str, run_url: str, model: ModelSettings) -> Iterator[tuple[str, bytes]]:
     folder = starting_folder(start, run_url, model)
-    for path in [*sorted(folder.glob("*.safetensors")), *folder.glob(ADAPTER_CONFIG)]:
+    for path in [*trained_weight_paths(folder), *folder.glob(ADAPTER_CONFIG)]:
         yield path.name, path.read_bytes()
 
 
