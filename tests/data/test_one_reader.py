@@ -188,3 +188,16 @@ def test_an_answer_that_is_a_json_list_is_no_chat(tmp_path, text):
     (task,) = load(write_jsonl(tmp_path / "a.jsonl", [{"question": PENS, "solution": text}]), OWN_LANGUAGE)
     assert task.solution == text
     assert TaskBuilder("scripted", {}, checking=True).completion({"completion": text}) == text
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        ({"messages": chat("Boxes hold 6.", PENS, roles=("system", "user"))}, "the system turns of chats"),
+        ({"prompt": PENS, "messages": chat(PENS, SEVEN_SIXES)}, "messages (the row has a prompt too"),
+        ({"question": PENS, "equation": "7 * 6"}, "equation (map `formula` to it)"),
+    ],
+)
+def test_what_a_row_leaves_unread_is_named_with_the_way_to_read_it(tmp_path, caplog, row, said):
+    assert one(tmp_path, row | {"answer": 42}).prompt == PENS
+    assert said in caplog.text and len(unread(caplog)) == 1

@@ -21,6 +21,7 @@ class Exchange:
     reply: str | None
     """The last words of the assistant, if they come after the question."""
     follows_others: bool
+    has_system_turn: bool
 
 
 def is_chat(value: Any) -> bool:
@@ -39,7 +40,7 @@ def last_exchange(chat: Any) -> Exchange:
     runs = [(role, list(run)) for role, run in groupby(spoken, _role)]
     reply = _words(runs.pop()[1][-1]) if runs and runs[-1][0] == "assistant" else None
     question = "\n\n".join(map(_words, runs.pop()[1])) if runs else ""
-    return Exchange(question, reply, bool(runs))
+    return Exchange(question, reply, bool(runs), any(_role(turn) in ("system", "developer") for turn in turns))
 
 
 def reply_in(value: Any) -> Any:

@@ -188,11 +188,16 @@ class TaskBuilder:
         if len(names := self._prompt_columns(values)) > 1:
             cells = (cell(values, name) for name in names)
             found["prompt"] = _joined(*(text_of("prompt", value) or "" for value in cells if not is_blank(value)))
-        prompt = found.get("prompt") or next(filter(is_chat, filter(None, map(values.get, CHATS))), None)
+        chat_column = next((name for name in CHATS if is_chat(values.get(name))), "")
+        prompt = found.get("prompt") or values.get(chat_column)
+        if chat_column and not names and prompt is not values[chat_column]:
+            self.unread[chat_column] = "the row has a prompt too; to read the chat, map `prompt` to it"
         if is_chat(prompt):
             exchange = last_exchange(prompt)
             if exchange.follows_others:
                 self.unread["the earlier turns of chats"] = "the last question alone is the prompt"
+            if exchange.has_system_turn:
+                self.unread["the system turns of chats"] = "the language's `system_prompt` takes their place"
             return {"solution": exchange.reply} | found | {"prompt": exchange.question}
         if self.language in FIELDS and not names and isinstance(prompt, str):
             found["prompt"] = self._with_lead(values, prompt)
@@ -248,7 +253,9 @@ class TaskBuilder:
         for name in values.keys() - self._not_for_prompts - self.unread.keys():
             is_prose = isinstance(value := values[name], str) and SEVERAL_WORDS.search(value) and not is_chat(value)
             if is_prose and value.replace("\r\n", "\n").strip() not in prompt:
-                self.unread[name] = "a prompt can be made of several columns, as in `prompt: context+question`"
+                is_formula = name == "equation" and self.language in ARITHMETIC  # in a prompt, it would tell the answer
+                joining = "a prompt can be made of several columns, as in `prompt: context+question`"
+                self.unread[name] = "map `formula` to it" if is_formula else joining
 
 
 def _mapping(columns: Columns) -> dict[str, str]:
