@@ -1,14 +1,11 @@
 """`verigrad eval`: a model's rates on a set of tasks, with every sample saved."""
 
-import hashlib
-import inspect
 import json
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -88,9 +85,8 @@ def evaluate(
     from jobs.subject import Subject, judge_at
     from jobs.unseen_tasks import unseen_tasks
     from verigrad import evaluation
-    from verigrad.data.files import blob_id
     from verigrad.data.sources import load_tasks
-    from verigrad.evaluation.folder import EvaluationFolder
+    from verigrad.evaluation.folder import EvaluationFolder, code_digest, tasks_digest
     from verigrad.pool import VerifierPool
     from verigrad.verify import default_workers
 
@@ -114,9 +110,9 @@ def evaluate(
         "checker": language.prepare(),
         "plan": plan.model_dump(),
     }
-    identity = setup | {"model": subject.identity(), "tasks": _digest(language, tasks, shown)}
+    identity = setup | {"model": subject.identity(), "tasks": tasks_digest(language, tasks, shown)}
     judge = referee.model_name() if referee else None
-    code = blob_id(Path(inspect.getfile(type(language))))[:12]
+    code = code_digest(language)
     identity |= {"verigrad": version("verigrad")}
     folder = _folder(out, model, partial(EvaluationFolder, identity=identity, judge=judge, code=code))
     setup |= {"language_code": code}
@@ -169,16 +165,6 @@ def _folder(out: Path | None, model: str, at: Callable[[Path], "EvaluationFolder
     paths = (EVALS / (f"{name}-{number}" if number > 1 else name) for number in count(1))
     require_new_folder(path := next(path for path in paths if not path.exists()))
     return at(path)
-
-
-def _digest(language: "Language", tasks: Sequence[Task], shown: Sequence[Task]) -> str:
-    """Of all that the model and the checker get to see."""
-    from verigrad.evaluation import build_chat
-
-    digest = hashlib.sha256()
-    for task in tasks:
-        digest.update(json.dumps([asdict(task), build_chat(language, task, shown)], sort_keys=True).encode())
-    return f"{len(tasks):,} with the digest {digest.hexdigest()[:16]}"
 
 
 @contextmanager

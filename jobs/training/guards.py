@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
 from learners.schedule import held_rate, learning_rate
@@ -37,9 +37,7 @@ def rate_to_hold(stage: StageSettings, steps_done: int, rows: Sequence[Row], run
 class FaultGuard:
     """Samples that break the checker get no score, so many of them bend what the others teach."""
 
-    def __init__(self, stage: str, settings: SamplingSettings, keep_steps: Callable[[], None]) -> None:
-        """Before it stops the run, it calls `keep_steps` if it has let any through."""
-        self._keep_steps = keep_steps
+    def __init__(self, stage: str, settings: SamplingSettings) -> None:
         self._setting, self._limit = f"{section_of(stage)}.max_fault_share", settings.max_fault_share
         self._steps: deque[tuple[int, list[str]]] = deque(maxlen=FAULT_WINDOW_STEPS)
 
@@ -50,8 +48,6 @@ class FaultGuard:
         if len(self._steps[-1][1]) == len(verdicts) or (
             len(faults) >= FEW_FAULTS and len(faults) > self._limit * samples
         ):
-            if len(self._steps) > 1:
-                self._keep_steps()
             raise UserError(
                 f"The checker failed on {len(faults)} of the last {samples} samples, and {self._setting} allows "
                 f"{self._limit:.0%}. The commonest message: {Counter(faults).most_common(1)[0][0]}\n"

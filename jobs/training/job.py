@@ -80,7 +80,8 @@ def train(settings: Settings, origin: dict[str, Any], console: Console) -> None:
         remember_own(run.url, settings.language.name, settings.language.options)
         checkpoint = run.restore()
         if stages_left(settings, checkpoint):
-            run.record(foundation_facts(settings) | versions | problems)
+            foundation = foundation_facts(settings) | versions | problems
+            run.record(foundation)
             if data.examples:
                 run.attach(EXAMPLES, json.dumps(list(map(asdict, data.examples))).encode())
             log.info("Run: %s\n%s", run.url, plan.describe())
@@ -98,7 +99,9 @@ def train(settings: Settings, origin: dict[str, Any], console: Console) -> None:
             stack.enter_context(fleet)
             journal = stack.enter_context(closing(Journal(run, name, settings.run)))
             spot = stack.enter_context(SpotWatchers())
-            session = Session(settings, plan, language, codec, data, run, journal, fleet, verifiers, spot, console)
+            session = Session(
+                settings, plan, language, codec, data, run, journal, fleet, verifiers, spot, console, foundation
+            )
             stack.enter_context(deferred_stop(partial(setattr, session, "stop_signal")))
             try:
                 Trainer(session, prefix, console).run(checkpoint)

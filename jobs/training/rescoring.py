@@ -54,7 +54,7 @@ class Rescoring:
 
     def _score(self, row: Row, files: FileReferences) -> float | None:
         self._session.fleet.publish(Weights(self._session.progress.version, files))
-        return self._session.evaluate(row["split"], row["stage"], row["step"])
+        return self._session.evaluate(row["split"], row["stage"], row["step"], files)
 
 
 def _label(row: Row) -> str:

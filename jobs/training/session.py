@@ -6,9 +6,9 @@ The driver owns all state. A checkpoint always holds the state at the end of a s
 import logging
 import signal
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, InvalidStateError, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
@@ -26,17 +26,22 @@ from jobs.evaluation_display import EvaluationDisplay
 from jobs.fleet_sampler import FleetSampler
 from jobs.training.datasets import Datasets
 from jobs.training.journal import Journal
+from jobs.training.saved_results import SavedResults
 from learners.batches import Unit
 from learners.objectives import Objective
 from learners.schedule import continued_rate
+from verigrad.errors import UserError
 from verigrad.evaluation.chat import build_chat
+from verigrad.evaluation.flow import TICK_SECONDS
+from verigrad.evaluation.folder import code_digest, tasks_digest
 from verigrad.evaluation.phase import Phase
 from verigrad.evaluation.run import Evaluation, evaluate
 from verigrad.languages.base import Language
 from verigrad.records import Message, Task
 from verigrad.settings import Settings
 from verigrad.storage.layout import label_of
-from verigrad.storage.run import Run
+from verigrad.storage.run import Fenced, Run
+from verigrad.storage.store import Unreachable
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -78,6 +83,8 @@ class Session:
     verifiers: RayVerifierPool
     spot: SpotWatchers
     console: Console = field(default_factory=Console)
+    foundation: dict[str, Any] = field(default_factory=dict)
+    """The base model and the tools that it runs on, as the run records them."""
     retired_nodes: set[str] = field(default_factory=set)
     learner_restarts: int = 0
     stop_signal: signal.Signals | None = None
@@ -89,6 +96,8 @@ class Session:
     progress: Progress = field(init=False)
     _settled: dict[str, Any] = field(init=False)
     _saved: dict[str, Any] | None = field(init=False, default=None)
+    _kept_version: int = field(init=False, default=0)
+    _in_mid_step: bool = field(init=False, default=False)
     _weight_files: FileReferences | None = field(init=False, default=None)
     _failed_broadcasts: int = field(init=False, default=0)
 
@@ -115,6 +124,7 @@ class Session:
 
     def begin(self, learners: LearnerGroup, progress: Progress) -> None:
         self.learners, self.progress, self._weight_files, self._saved = learners, progress, None, None
+        self._kept_version = progress.version
         self.fleet.take_room()
         self.settle()
         self.sync()
@@ -123,9 +133,10 @@ class Session:
         """One step of the learner. With no units the weights stay as they are, but the step and the version count."""
         rate = continued_rate(self.settings.stages[self.progress.stage], self.progress.step, self.held_rate)
         statistics = {}
+        if units and self.plan.shares_gpu:
+            self.fleet.run(self.fleet.sleep()).result()
+        self._in_mid_step = True
         if units:
-            if self.plan.shares_gpu:
-                self.fleet.run(self.fleet.sleep()).result()
             statistics = self.learners.update(units, objective, rate, passes)
             self._weight_files = None
         self.progress.step += 1
@@ -147,7 +158,7 @@ class Session:
 
     def settle(self) -> None:
         """Mark the end of a step: what is logged and learnt up to here is what a checkpoint may hold."""
-        self._settled = asdict(self.progress)
+        self._settled, self._in_mid_step = asdict(self.progress), False
 
     def checkpoint(self, keep_as: str | None = None) -> None:
         """The upload goes on in the background."""
@@ -160,10 +171,31 @@ class Session:
         self.run.save_checkpoint(
             label, self._settled, fetch_files(files, self.settings.placement.wait_seconds), keep_as
         )
-        self._saved = self._settled
+        self._saved, self._kept_version = self._settled, self._settled["version"]
 
-    def evaluate(self, split: str, stage: str, step: int) -> float | None:
-        """Scores the engines' weights. That takes a thread, so that this one heeds notices while checkers work."""
+    @contextmanager
+    def keeping_steps(self) -> Iterator[None]:
+        """An error costs no finished step, unless the learner has gone on into one that may be unsound."""
+        try:
+            yield
+        except (LearnerLost, Fenced, Unreachable):
+            raise
+        except Exception:
+            if not self._in_mid_step and self._settled["version"] != self._kept_version:
+                try:
+                    self.checkpoint()
+                except (LearnerLost, UserError) as error:
+                    log.warning("The steps since the last checkpoint could not be kept: %s", error)
+            raise
+
+    def evaluate(self, split: str, stage: str, step: int, files: FileReferences | None = None) -> float | None:
+        """Scores the engines' weights: the learner's, or else `files`.
+
+        That takes a thread, so that this one heeds notices while checkers work.
+        """
+        saved = self._saved_results(split, label_of(stage, step), self._current_weights() if files is None else files)
+        if saved.earlier:
+            log.info("%s on the %s tasks goes on after %d saved completions.", stage, split, len(saved.earlier))
         finished: Future[Evaluation] = Future()
         display = EvaluationDisplay(self.console, f"{stage} {split}")
 
@@ -178,16 +210,22 @@ class Session:
             with suppress(InvalidStateError):
                 try:
                     # A resumed run cannot raise its limit on prompts, so long ones must not end it.
-                    finished.set_result(evaluate(sampler, self.verifiers, *given, progress=show, bears_unanswered=True))
+                    finished.set_result(
+                        evaluate(sampler, self.verifiers, *given, folder=saved, progress=show, bears_unanswered=True)
+                    )
                 except Exception as error:
                     finished.set_exception(error)
 
         with display:
-            threading.Thread(target=work, name="evaluation", daemon=True).start()
+            worker = threading.Thread(target=work, name="evaluation", daemon=True)
+            worker.start()
             try:
-                result = self.wait(finished)
+                self.wait_for_any([finished], saved.save_if_due)
             finally:
                 finished.cancel()
+                worker.join(2 * TICK_SECONDS)  # on its way out, it hands over the samples that await their check
+                saved.save()
+        result = finished.result()
         self.journal.evaluation(stage, split, step, self.progress.version, self.settings.eval, result)
         return result.summary.get("pass_at_1")
 
@@ -195,11 +233,12 @@ class Session:
         self.wait_for_any([future])
         return future.result()
 
-    def wait_for_any(self, futures: Iterable[Future[Any]]) -> None:
+    def wait_for_any(self, futures: Iterable[Future[Any]], meanwhile: Callable[[], None] = lambda: None) -> None:
         if self.stop_signal:
             self.heed_notices()
         while not wait(futures, NOTICE_SECONDS, FIRST_COMPLETED).done:
             self.heed_notices()
+            meanwhile()
             if self.fleet.lacks_files:
                 self.fleet.supply_files(self._current_weights())
 
@@ -228,6 +267,19 @@ class Session:
             self.checkpoint()
             self.run.wait()
             raise RoomForMoreRanks
+
+    def _saved_results(self, split: str, label: str, files: FileReferences) -> SavedResults:
+        language, settings = self.language, self.settings
+        setup = {
+            "of": [split, label],
+            "foundation": self.foundation,
+            "language": [code_digest(language), language.options.model_dump(mode="json")],
+            "plan": settings.eval.model_dump(mode="json"),
+            "tasks": tasks_digest(language, self.data.held_out[split], self.data.examples[: settings.eval.shots]),
+        }
+        # What the JSON files say follows from the settings and the foundation.
+        tensors = {name: file for name, file in files.items() if not name.endswith(".json")}
+        return SavedResults(self.run, setup, fetch_files(tensors, settings.placement.wait_seconds))
 
     def _stop(self, cause: signal.Signals) -> None:
         self.run.wait()

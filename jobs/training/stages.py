@@ -30,7 +30,7 @@ class Step:
 def grpo(session: Session, curriculum: Curriculum) -> Iterator[Step]:
     settings, rollout = session.settings.train, session.settings.rollout
     rollouts = Rollouts(session, curriculum, settings, session.plan.max_staleness)
-    objective, faults = Grpo(settings.loss, rollout.temperature), FaultGuard("grpo", settings, session.checkpoint)
+    objective, faults = Grpo(settings.loss, rollout.temperature), FaultGuard("grpo", settings)
     while True:
         started = perf_counter()
         batch = rollouts.next_batch()
@@ -54,7 +54,7 @@ def dpo(session: Session, curriculum: Curriculum) -> Iterator[Step]:
     settings = session.settings.dpo
     rollouts = Rollouts(session, curriculum, settings, session.plan.max_staleness)
     objective = Dpo(settings.beta, session.settings.rollout.temperature)
-    faults = FaultGuard("dpo", settings, session.checkpoint)
+    faults = FaultGuard("dpo", settings)
     while True:
         batch = rollouts.next_batch()
         faults.admit(batch.groups)

@@ -86,8 +86,9 @@ class Trainer:
                 if is_new_run and "test" in session.data.held_out:
                     session.evaluate("test", "base" if start == "base" else "start", 0)
                 rescoring.run()
-                self._train_stage()
-                self._close_stage()
+                with session.keeping_steps():
+                    self._train_stage()
+                    self._close_stage()
 
     def _record_engine(self) -> None:
         session = self._session
@@ -141,7 +142,6 @@ class Trainer:
 
     def _require_learning(self, idle: IdleGuard | None) -> None:
         if idle and (complaint := idle.complaint()):
-            self._session.checkpoint()
             raise UserError(complaint)
 
     def _describe(self, step: stages.Step, seconds: float, checkpoint_seconds: float) -> dict[str, Any]:
@@ -187,3 +187,4 @@ class Trainer:
         session.settle()
         session.checkpoint(keep_as=session.progress.stage)
         session.run.wait()
+        session.run.drop_results()

@@ -260,3 +260,17 @@ def test_a_run_of_format_1_still_opens_and_resumes(tmp_path):
     with take_over(folder) as run:
         train(run, 3, "b")
     assert_run_tells(folder, "aab")
+
+
+def test_saved_results_outlast_a_rewind_and_are_told_from_the_users_files(url):
+    digest, store = "a" * 32, open_store(url)
+    with take_over(url) as run:
+        run.save_results(digest, b"first")
+        run.save_results("b" * 32, b"other")
+    store.write(mine := f"evaluating/00000003-{digest}-copy.jsonl", b"mine")
+    with take_over(url) as run:
+        run.save_results(digest, b"second")
+        run.restore()
+        assert list(run.saved_results(digest)) == [b"first", b"second"]
+        run.drop_results()
+    assert store.keys("evaluating") == [mine]

@@ -1,7 +1,5 @@
 """What a checker's faults do to a step's figures and to its run."""
 
-from unittest.mock import Mock
-
 import pytest
 
 from jobs.training.guards import FaultGuard
@@ -22,20 +20,15 @@ def test_a_steps_pass_rate_does_not_rise_because_checks_failed():
     assert (row["pass_rate"], row["reward"]) == (0.25, 1.0)
 
 
-def test_many_faults_stop_a_run_after_a_checkpoint_and_a_few_do_not():
-    checkpoint = Mock()
-    guard = FaultGuard("grpo", GrpoSettings(), checkpoint)
+def test_many_faults_stop_a_run_and_a_few_do_not():
+    guard = FaultGuard("grpo", GrpoSettings())
     for _ in range(30):
         guard.admit(group_with(2, 62))
-    FaultGuard("grpo", GrpoSettings(), checkpoint).admit(group_with(2, 2))
-    checkpoint.assert_not_called()
+    FaultGuard("grpo", GrpoSettings()).admit(group_with(2, 2))
     with pytest.raises(UserError, match=r"failed on 78 of the last 640 samples.*KeyError: bug"):
         guard.admit(group_with(60, 4))
-    checkpoint.assert_called_once_with()
 
 
-def test_a_first_step_of_nothing_but_faults_stops_it_with_nothing_to_keep():
-    checkpoint = Mock()
+def test_a_first_step_of_nothing_but_faults_stops_it():
     with pytest.raises(UserError, match="failed on 4 of the last 4 samples"):
-        FaultGuard("grpo", GrpoSettings(max_fault_share=1), checkpoint).admit(group_with(4, 0))
-    checkpoint.assert_not_called()
+        FaultGuard("grpo", GrpoSettings(max_fault_share=1)).admit(group_with(4, 0))

@@ -1,23 +1,50 @@
 """An evaluation's folder: it is written as the evaluation goes, so that the same command can go on with it."""
 
+import hashlib
+import inspect
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import filelock
 
-from verigrad.data.files import replacing
+from verigrad.data.files import blob_id, replacing
 from verigrad.errors import UserError
 from verigrad.evaluation.attempts import NOT_CHECKED, Attempt
+from verigrad.evaluation.chat import build_chat
+from verigrad.languages.base import Language
 from verigrad.nested import flatten
+from verigrad.records import Task
 
 FORMAT = 1
 SETUP, SAMPLES, SUMMARY, LOCK = "setup.json", "samples.jsonl", "summary.json", ".lock"
 SYNC_SECONDS = 5.0
+
+
+def tasks_digest(language: Language, tasks: Sequence[Task], shown: Sequence[Task]) -> str:
+    """Of all that the model and the checker get to see."""
+    digest = hashlib.sha256()
+    for task in tasks:
+        digest.update(json.dumps([asdict(task), build_chat(language, task, shown)], sort_keys=True).encode())
+    return f"{len(tasks):,} with the digest {digest.hexdigest()[:16]}"
+
+
+def code_digest(language: Language) -> str:
+    return blob_id(Path(inspect.getfile(type(language))))[:12]
+
+
+class Results(Protocol):
+    """Where an evaluation saves each result, and finds those of its earlier sittings."""
+
+    earlier: dict[tuple[int, str, int], Attempt]
+    earlier_seconds: float
+
+    def add(self, attempt: Attempt, seconds: float) -> None: ...
 
 
 class EvaluationFolder:

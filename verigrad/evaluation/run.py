@@ -12,7 +12,7 @@ from verigrad.errors import UserError
 from verigrad.evaluation.attempts import NOT_CHECKED, NOT_DRAWN, UNCHECKED, Attempt, check_in, review, verdict_of
 from verigrad.evaluation.chat import Completion, Sampler, build_chat, pick_examples
 from verigrad.evaluation.flow import Ask, Flow
-from verigrad.evaluation.folder import EvaluationFolder
+from verigrad.evaluation.folder import Results
 from verigrad.evaluation.judge import ask_judge
 from verigrad.evaluation.phase import Phase
 from verigrad.evaluation.plan import EvalPlan
@@ -45,7 +45,7 @@ def evaluate(
     examples: Sequence[Task] = (),
     judge: Sampler | None = None,
     *,
-    folder: EvaluationFolder | None = None,
+    folder: Results | None = None,
     progress: Callable[[Phase], None] = lambda _: None,
     bears_unanswered: bool = False,
 ) -> Evaluation:
@@ -67,7 +67,7 @@ class _Evaluator:
     language: Language
     plan: EvalPlan
     examples: Sequence[Task]
-    folder: EvaluationFolder | None
+    folder: Results | None
     progress: Callable[[Phase], None]
     bears_unanswered: bool
 

@@ -16,6 +16,7 @@ EVALS = "eval.jsonl"
 EXAMPLES = "examples.json"
 SAMPLES = "samples"
 TASKS = "tasks"
+RESULTS = "evaluating"
 CHECKPOINTS = "checkpoints"
 MODELS = "models"
 DRIVERS = "drivers"
@@ -27,6 +28,7 @@ _OWN_NAMES = {
     CHECKPOINTS: rf"[0-9]{{6,}}-.+-{TOKEN}",
     SAMPLES: rf"[0-9]{{8,}}-{TOKEN}\.parquet",
     TASKS: rf"[0-9]{{8,}}-{TOKEN}\.parquet",
+    RESULTS: rf"[0-9]{{8,}}-[0-9a-f]{{32}}-{TOKEN}\.jsonl",
     DRIVERS: TOKEN,
     STAGING: rf"{TOKEN}-[0-9a-f]{{16}}",
 }

@@ -6,8 +6,9 @@ logged after it. So the logs always tell the history of the weights, with each s
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -74,6 +75,7 @@ class Run:
         self._lines = {key: LineLog(fence, key, self._submit) for key in (layout.METRICS, layout.EVALS)}
         self._tables = {key: TableLog(fence, key, self._submit) for key in (layout.SAMPLES, layout.TASKS)}
         self._logs: dict[str, LineLog | TableLog] = {**self._lines, **self._tables}
+        self._results: list[tuple[int, str]] = []
         self._restored = False
 
     def __enter__(self) -> Self:
@@ -118,6 +120,7 @@ class Run:
             checkpoints.discard_after(self._fence, checkpoint)
             for key, each in self._logs.items():
                 each.rewind(checkpoint.driver["logs"][key] if checkpoint else 0)
+            self._results = layout.numbered(self._fence.store, layout.RESULTS)
             if checkpoint:
                 checkpoints.publish(self._fence, checkpoint)  # Its driver may have died before it could.
         self._restored = True
@@ -144,6 +147,27 @@ class Run:
         """Store a file of the caller's own in the run, in the background. It is never rewound."""
         self._require_writable()
         self._submit(lambda: self._fence.put(checkpoints.require_plain_name(key), data))
+
+    def save_results(self, digest: str, data: bytes) -> None:
+        """Store a part of the evaluation that `digest` names. It is never rewound."""
+        self._require_writable()
+        number = self._results[-1][0] + 1 if self._results else 1
+        self.attach(key := f"{layout.RESULTS}/{number:08}-{digest}-{self.token}.jsonl", data)
+        self._results.append((number, key))
+
+    def saved_results(self, digest: str) -> Iterator[bytes]:
+        """The parts, oldest first, of an evaluation that was begun before the last `restore`."""
+        for _, key in self._results:
+            if f"-{digest}-" in key:
+                with suppress(FileNotFoundError):
+                    yield self._fence.store.read(key)
+
+    def drop_results(self) -> None:
+        """For when a checkpoint covers every evaluation so far."""
+        self.wait()
+        if self._results:
+            self._fence.delete([key for _, key in self._results])
+            self._results = []
 
     def save_checkpoint(
         self, label: str, state: dict[str, Any], files: Iterable[tuple[str, bytes]], keep_as: str | None = None
