@@ -96,12 +96,27 @@ def test_a_prompt_is_made_of_several_columns(tmp_path, caplog):
         one(tmp_path, row, prompt="Ask", answer=["answer", "Ask"])
 
 
+@pytest.mark.parametrize("lead", ["context", "Passage"])
+def test_a_question_comes_after_its_passage(tmp_path, caplog, lead):
+    start, end = PENS.split(" How")
+    row = {lead: start, "answer": 42}
+    for asked in ({"question": f"How{end}"}, {"problem": f"How{end}"}, {"question": PENS}):
+        assert one(tmp_path, row | asked).prompt == PENS
+    task = one(tmp_path, row | {"question": f"How{end}", "prompt": f"In 1 line: {PENS}"})
+    assert (task.prompt, task.fields["question"]) == (f"In 1 line: {PENS}", PENS)
+    assert unread(caplog) == []
+    listed = row | {lead: [start], "question": f"How{end}"}
+    with pytest.raises(UserError, match=r"is not text\. Map `columns\.prompt`"):
+        one(tmp_path, listed)
+    assert one(tmp_path, listed, prompt=f"{lead}.0+question").prompt == PENS
+
+
 def test_text_that_is_left_unread_is_reported_from_the_cache_too(tmp_path, caplog):
-    row = {"context": "Each box has 6 pens.", "question": "How many pens are in 7 boxes?", "answer": 42, "kind": "a b"}
+    row = {"story": "Each box has 6 pens.", "question": "How many pens are in 7 boxes?", "answer": 42, "kind": "a b"}
     one(tmp_path, row)
     one(tmp_path, row)
     one(tmp_path, {"messages": chat(VAN, "45", PENS), "answer": 42})
-    assert unread(caplog) == ["context", "context", "the earlier turns of chats"]
+    assert unread(caplog) == ["story", "story", "the earlier turns of chats"]
 
 
 @pytest.mark.parametrize("language", ["prolog", "lisp", "tla"])

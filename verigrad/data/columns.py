@@ -28,6 +28,7 @@ ALIASES = {
     "feedback": ("feedback",),
 }
 """For each part of a task, the columns that give it. The first that a row has is taken."""
+LEADS = ("context", "passage")
 CHATS = ("messages", "conversations", "conversation")
 _NUMERIC = {"answer": ("answer", "reward_model.ground_truth"), "formula": ("formula",)}
 FIELDS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -204,21 +205,30 @@ class TaskBuilder:
         return found
 
     def _with_lead(self, values: dict[str, Any], prompt: str) -> str:
-        """Alpaca's `input` and SVAMP's `question` are only the end of a problem."""
-        instruction, body = values.get("instruction"), values.get("body")
+        """Alpaca's `input`, and a question beside its passage, are only the end of a problem."""
+        instruction = values.get("instruction")
         if prompt == values.get("input") and isinstance(instruction, str) and instruction != GSM8K_PROLOG_INSTRUCTION:
-            return f"{instruction}\n\n{prompt}"
-        is_free = isinstance(body, str) and "body" not in self.expected
-        if is_free and prompt == values.get("question") and str(body).strip() not in prompt:
-            return _joined(str(body).strip(), prompt.strip())
-        return prompt
+            prompt = f"{instruction}\n\n{prompt}"
+        return _joined(*leads, prompt.strip()) if (leads := self._leads(values, prompt)) else prompt
+
+    def _leads(self, values: dict[str, Any], prompt: str) -> list[str]:
+        """The text that a question is about. Beside any other column, a `body` may as well be the answer."""
+        names = (*LEADS, "body") if prompt == values.get("question") else LEADS
+        given = {name: values[name] for name in names if name not in self.expected and not is_blank(values.get(name))}
+        if nested := [name for name in LEADS if isinstance(unpacked(given.get(name)), list | dict)]:
+            raise UserError(
+                f"the {nested[0]} is not text. Map `columns.prompt`, as in `prompt: {nested[0]}.0+question`"
+            )
+        texts = (text_of(name, value) or "" for name, value in given.items() if isinstance(value, str))
+        return [text for text in dict.fromkeys(texts) if text not in prompt.replace("\r\n", "\n")]
 
     def _question(self, values: dict[str, Any]) -> str | None:
         """The problem alone, where a `prompt` beside it may add instructions and examples with numbers of their own."""
         if "prompt" in self.mapped or is_blank(values.get("prompt")):
             return None
         asked = (cell(values, name) for name in ("question", "extra_info.question"))
-        return next((text_of("question", q) for q in asked if isinstance(q, str) and SEVERAL_WORDS.search(q)), None)
+        question = next((q for q in asked if isinstance(q, str) and SEVERAL_WORDS.search(q)), None)
+        return question and text_of("question", _joined(*self._leads(values, question), question))
 
     def _program(self, fields: dict[str, Any], solution: str | None, derive: bool) -> str | None:
         """Makes the answer plain and finds its formula. Returns the solution in the template, or one derived."""
@@ -254,7 +264,7 @@ class TaskBuilder:
             is_prose = isinstance(value := values[name], str) and SEVERAL_WORDS.search(value) and not is_chat(value)
             if is_prose and value.replace("\r\n", "\n").strip() not in prompt:
                 is_formula = name == "equation" and self.language in ARITHMETIC  # in a prompt, it would tell the answer
-                joining = "a prompt can be made of several columns, as in `prompt: context+question`"
+                joining = "a prompt can be made of several columns, as in `prompt: story+question`"
                 self.unread[name] = "map `formula` to it" if is_formula else joining
 
 
