@@ -30,6 +30,7 @@ class Tiers(Language):
         return self
 
     def check(self, task, completion):
+        completion = completion or ("refuse" if task.prompt.startswith("picky") else "bronze")
         status = completion.split()[0]
         if status == "crash":
             raise CheckerFault("it broke")
@@ -181,6 +182,26 @@ def test_a_refusal_that_depends_on_the_answer_is_a_fault_and_no_unchecked_task()
     tasks = [Task("1", "a"), Task("2", "b", solution="diamond")]
     summary = run({"a": ["diamond", "refuse"], "b": ["refuse"] * 2}, tasks, samples=2).summary
     assert (summary["unchecked_tasks"], summary["faults"], counted(summary, "pass_at_1")) == (0, 3, (1, 4))
+
+
+@pytest.mark.parametrize(
+    ("solved", "refused"),
+    [
+        ({"a": ["diamond", "gold"]}, {"b": ["refuse", "refuse"]}),
+        ({"a": ["diamond", "gold"]}, {"picky": ["refuse", "gold"]}),
+        ({"a": ["diamond", "refuse"]}, {"picky": ["refuse", "refuse"]}),
+        ({"picky too": ["diamond", "gold"]}, {"picky": ["refuse", "refuse"]}),
+    ],
+)
+def test_refusing_bad_answers_cannot_raise_the_rate_where_no_right_one_is_known(solved, refused):
+    summary = run(solved | refused, solved | refused, samples=2).summary
+    assert (summary["unchecked_tasks"], counted(summary, "pass_at_1")) == (0, (1, 4))
+
+
+def test_a_task_whose_own_solution_is_refused_too_is_unchecked_under_any_checker():
+    tasks = [Task("1", "picky"), Task("2", "bad reference", solution="diamond")]
+    summary = run({"picky": ["diamond", "refuse"], "bad reference": ["gold"] * 2}, tasks, samples=2).summary
+    assert (summary["unchecked_tasks"], counted(summary, "pass_at_1")) == (1, (1, 2))
 
 
 def test_the_share_of_right_results_that_are_computed():

@@ -200,16 +200,30 @@ class _Evaluator:
         """The reason for each task that cannot be shown solved, by its position."""
         reasons = {position: why for position, task in enumerate(tasks) if (why := self.language.unchecked(task))}
         refused = [attempt for attempt in attempts if attempt.verdict.status == UNCHECKED]
-        # A refusal that depends on the answer is the checker's fault. Leaving such tasks out would raise every rate.
-        sound = {attempt.position for attempt in attempts if attempt.verdict.passed}
-        trials = {a.position: self.pool.submit(a.task, a.task.solution) for a in refused if a.task.solution}
-        sound |= {position for position, trial in trials.items() if verdict_of(trial).passed}
+        at_fault = self._tasks_at_fault(tasks, attempts, {attempt.position for attempt in refused})
         for attempt in refused:
-            if attempt.position in sound:
-                attempt.verdict = replace(attempt.verdict, status=FAULT)
-            else:
+            if attempt.position in at_fault:
                 reasons.setdefault(attempt.position, attempt.verdict.message)
+            else:
+                attempt.verdict = replace(attempt.verdict, status=FAULT)
         return reasons
+
+    def _tasks_at_fault(self, tasks: list[Task], attempts: list[Attempt], refused: set[int]) -> set[int]:
+        """Those that the checker refuses whatever the completion. Leaving out any other would raise every rate."""
+
+        def refusing(trials: Iterable[tuple[int, str]]) -> set[int]:
+            pending = [(position, self.pool.submit(tasks[position], text)) for position, text in trials]
+            return {position for position, trial in pending if verdict_of(trial).status == UNCHECKED}
+
+        always = refusing((position, "") for position in refused - {a.position for a in attempts if a.scored})
+        solutions = {position: solution for position in always if (solution := tasks[position].solution)}
+        at_fault = refusing(solutions.items())
+        # With no right answer to try, a refusal tells of the task only if the checker refuses no mere bad answer.
+        if (unsure := always - solutions.keys()) and refused == always and at_fault == solutions.keys():
+            solved = {attempt.position for attempt in attempts if attempt.verdict.passed}
+            if not refusing((position, "") for position in solved):
+                at_fault |= unsure
+        return at_fault
 
     def _is_accepted(self, attempt: Attempt) -> bool:
         return attempt.verdict.passed or (attempt.scored and self.language.accepts(attempt.verdict))
