@@ -7,11 +7,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 
 from benchmarks.chaos.language import Letters
 from benchmarks.chaos.testbed import until, write_recipe
+from verigrad.pool.worker import SLICE_SECONDS
 from verigrad.records import Verdict
 from verigrad.storage.run import RunReader
 
@@ -20,15 +22,20 @@ class Scripted(Letters):
     """Notes each check in its task's folder, where files tell it at which check to stall or to start failing."""
 
     class Checker:
+        breaks: ClassVar[dict] = {}
+
         def check(self, task, completion):
             folder = Path(task.fields["folder"])
             with (folder / "checks").open("a") as checks:
                 print(task.id, file=checks)
             number = len(checks_in(folder))
             while (folder / f"stall-{number}").exists():
-                time.sleep(0.05)
-            if (folder / "break").exists() and number > int((folder / "break").read_text()) and number % 2:
-                raise KeyError("bug")
+                time.sleep(4 * SLICE_SECONDS)  # the checks before it in its batch are reported meanwhile
+                (folder / "stalled").touch()
+            if (folder / "break").exists() and number > int((folder / "break").read_text()):
+                self.breaks.setdefault((task.id, completion), len(self.breaks) % 2)  # the same on a retry
+                if self.breaks[task.id, completion]:
+                    raise KeyError("bug")
             return Verdict("letters", number % 3, True)
 
         def close(self):
@@ -52,6 +59,7 @@ def train(ray_cluster, tmp_path):
     def run(*overrides, stop_at=None):
         """Returns the status and the output. With `stop_at`, it gets SIGTERM during the check of that number."""
         (tmp_path / "checks").write_text("")
+        (tmp_path / "stalled").unlink(missing_ok=True)
         (stall := tmp_path / f"stall-{stop_at}").touch()
         command = [Path(sys.executable).with_name("verigrad"), "train", "recipe.yaml", "run.dir=run", *overrides]
         command += ["language.name=tests.training.test_stops:Scripted", "train.repair_share=0", "eval.samples=1"]
@@ -61,7 +69,7 @@ def train(ray_cluster, tmp_path):
             driver = subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=log, stderr=log)
         try:
             if stop_at:
-                until(lambda: len(checks_in(tmp_path)) == stop_at or driver.poll() is not None, "the stalled check")
+                until(lambda: (tmp_path / "stalled").exists() or driver.poll() is not None, "the stalled check")
                 driver.terminate()
             return driver.wait(600), (tmp_path / "log").read_text()
         finally:
