@@ -5,7 +5,7 @@ data:
     limit: 6
 sft:
   steps: 16
-  batch_size: 2
+  batch_size: 4
 train:
   steps: 2
   groups: 2
