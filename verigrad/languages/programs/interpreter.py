@@ -29,7 +29,8 @@ class Outcome(NamedTuple):
 
 def find_interpreter(program: str, chosen: str | None, packages: str) -> Path:
     folders = [os.environ.get("PATH", ""), f"{sys.prefix}/checkers/bin", f"{sys.prefix}/bin"]
-    if found := shutil.which(Path(chosen or program).expanduser(), path=os.pathsep.join(folders)):
+    named = os.path.expanduser(chosen or program)  # noqa: PTH111 - Path would turn ./swipl into swipl.
+    if found := shutil.which(named, path=os.pathsep.join(folders)):
         return Path(found).resolve()
     if chosen:
         raise UserError(f"The option `interpreter` names {chosen}, which is no program. Give the path of {program}.")
