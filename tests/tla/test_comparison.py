@@ -305,3 +305,11 @@ def test_a_value_that_the_task_states_is_not_put_right_for_the_answer(check):
 def test_a_variable_that_never_changes_serves_as_a_constant(check):
     lines = "Init == x = 0 /\\ top = 9", "Next == x < top /\\ x' = x + 1 /\\ top' = top", "TypeOK == x \\in 0..top"
     assert check(module(*lines, variables="x, top"), reference=counter(9)).passed
+
+
+def test_a_range_that_no_mutant_leaves_is_still_asked_for(check):
+    steps = "CONSTANT N", "Init == x \\in {N}", "Next == x' \\in {n \\in Low..N : n # x}"
+    reference = module("CONSTANT Low", *steps, "TypeOK == x \\in Low..N") + "\nCONSTANTS Low = 1 N = 3"
+    assert check(reference, reference=reference).passed
+    verdict = check(reference.replace("x \\in Low..N", "x = x"), reference=reference)
+    assert (verdict.reward, verdict.details["faithful"]) == (0.4, True)

@@ -80,13 +80,11 @@ class Reference:
 
     @cached_property
     def bad_states(self) -> list[State]:
-        """Mutants of the behaviour reach values out of range. Recombined states test each conjunct by itself."""
+        """Mutants of the behaviour reach values out of range. Made-up states test each conjunct by itself."""
         if not self._run["invariants"]:
             return []
         kinds: list[list[State]] = []
         count = 0
-        with suppress(LimitExceeded):
-            kinds += self._session.ask("recombined_bad_states", self.model, self.graph, seconds=SECONDS)
         with suppress(LimitExceeded):
             count = len(self._session.ask("mutants", self.model, MAX_MUTANTS, seconds=SECONDS))
         steps = steps_for_mutants(self._run, count)
@@ -94,6 +92,9 @@ class Reference:
             with suppress(LimitExceeded):
                 arguments = (self.model, index, steps, MUTANT_SECONDS)
                 kinds.append(self._session.ask("bad_states", *arguments, seconds=MUTANT_SECONDS))
+        with suppress(LimitExceeded):
+            known = [state for found in kinds for state in found[:2]]
+            kinds[:0] = self._session.ask("made_up_bad_states", self.model, self.graph, known, seconds=SECONDS)
         in_turn = {json.dumps(state): state for state in chain.from_iterable(zip_longest(*kinds)) if state}
         reachable = {name: list(map(from_json, each[:SAMPLED_VALUES])) for name, each in self.graph["values"].items()}
         return [

@@ -17,7 +17,7 @@ from verigrad.languages.tla.invariants import Judge
 from verigrad.languages.tla.java import JavaError, deep_thread
 from verigrad.languages.tla.loaded import Workbench
 from verigrad.languages.tla.meaning import comparison, terms, wording
-from verigrad.languages.tla.meaning.bad_states import recombined
+from verigrad.languages.tla.meaning.bad_states import recombined, stretched
 from verigrad.languages.tla.meaning.behaviour import Behaviour
 from verigrad.languages.tla.meaning.terms import Term
 from verigrad.languages.tla.model import Extent, Graph, Likeness, Model, Outline, Run, State
@@ -120,14 +120,24 @@ class Worker:
                         break
         return found
 
-    def recombined_bad_states(self, model: Model, graph: Graph) -> list[list[State]]:
+    def made_up_bad_states(self, model: Model, graph: Graph, known: list[State]) -> list[list[State]]:
         """For each conjunct of the invariants, states that it rejects, and as few others as can be."""
-        loaded = self._bench.loaded(model)
+        loaded, behaviour = self._bench.loaded(model), Behaviour.of(graph)
         judge, by_conjunct = Judge(loaded.tool), defaultdict(list)
-        for state in recombined(Behaviour.of(graph), RECOMBINATIONS):
+
+        def violated(state: dict[str, Term]) -> tuple[int, ...]:
             with suppress(JavaError):
-                for conjunct in (violated := judge.violated(loaded.reader.rebuild(state))):
-                    by_conjunct[conjunct].append((len(violated), state))
+                return judge.violated(loaded.reader.rebuild(state))
+            return ()
+
+        for state in recombined(behaviour, RECOMBINATIONS):
+            for conjunct in (broken := violated(state)):
+                by_conjunct[conjunct].append((len(broken), state))
+        # A range that nothing else tests would let an answer leave it out.
+        tested = {*by_conjunct, *(conjunct for state in known for conjunct in violated(_from_json(state)))}
+        for state in stretched(behaviour):
+            for conjunct in {*(broken := violated(state))} - tested:
+                by_conjunct[conjunct].append((len(broken), state))
         fewest = (nsmallest(BAD_STATES_OF_A_KIND, found, key=itemgetter(0)) for found in by_conjunct.values())
         return [[_as_json(state) for _, state in found] for found in fewest]
 
@@ -137,7 +147,7 @@ class Worker:
         """A bad state of the reference that a faithful model's invariants accept, unless one mapping leaves none."""
         answer, loaded = self._explore(model, extent), self._bench.loaded(model)
         judge = Judge(loaded.tool)
-        states = [{name: terms.from_json(value) for name, value in state.items()} for state in bad_states]
+        states = list(map(_from_json, bad_states))
         fixed = {name: variable.values[0] for name, variable in answer.variables.items() if len(variable.values) == 1}
 
         def is_accepted(state: dict[str, Term]) -> bool:
@@ -164,3 +174,7 @@ class Worker:
 
 def _as_json(state: dict[str, Term]) -> State:
     return {name: terms.to_json(term) for name, term in state.items()}
+
+
+def _from_json(state: State) -> dict[str, Term]:
+    return {name: terms.from_json(value) for name, value in state.items()}

@@ -21,6 +21,15 @@ def recombined(behaviour: Behaviour, tries: int) -> Iterator[dict[str, Term]]:
             yield dict(zip(behaviour.variables, state, strict=True))
 
 
+def stretched(behaviour: Behaviour) -> Iterator[dict[str, Term]]:
+    """Each is a reachable state in which one variable's least number is one less, or its greatest one more."""
+    for column, variable in enumerate(behaviour.variables.values()):
+        holders = {number: index for index, value in enumerate(variable.values) for number in _numbers(value)}
+        for number, step in ((min(holders), -1), (max(holders), 1)) if holders else ():
+            state = next(n for n, cells in enumerate(behaviour.states) if cells[column] == holders[number])
+            yield behaviour.state(state) | {variable.name: _moved(variable.values[holders[number]], number, step)}
+
+
 def keeps_domains(value: Term, reachable: list[Term]) -> bool:
     """Whether a function has the domain that it always has. Invariants that go entry by entry need not say so."""
     functions = [dict(each.pairs) for each in reachable if isinstance(each, Function)]
@@ -41,3 +50,20 @@ def _mixed(value: Term, donor: Term, chance: random.Random) -> Term:
     if isinstance(value, frozenset) and isinstance(donor, frozenset) and value != donor and chance.random() < 0.8:
         return value ^ {chance.choice(sorted(value ^ donor, key=order))}
     return donor
+
+
+def _numbers(value: Term) -> Iterator[int]:
+    """Those that it holds. A function's domain is left alone."""
+    if isinstance(value, int):
+        yield value
+    elif not isinstance(value, str):
+        for part in (item for _, item in value.pairs) if isinstance(value, Function) else value:
+            yield from _numbers(part)
+
+
+def _moved(value: Term, number: int, step: int) -> Term:
+    if isinstance(value, Function):
+        return Function(frozenset((key, _moved(item, number, step)) for key, item in value.pairs))
+    if isinstance(value, frozenset):
+        return frozenset(_moved(element, number, step) for element in value)
+    return number + step if value == number else value

@@ -96,6 +96,10 @@ class Behaviour:
         variables = [Variable(name, list(map(terms.from_json, values))) for name, values in graph["values"].items()]
         return cls(variables, graph["states"], graph["initial"], graph["steps"], is_pruned=graph["pruned"])
 
+    def state(self, number: int) -> dict[str, Term]:
+        cells = zip(self.variables.values(), self.states[number], strict=True)
+        return {variable.name: variable.values[value] for variable, value in cells}
+
     def as_graph(self) -> Graph:
         values = {name: list(map(terms.to_json, variable.values)) for name, variable in self.variables.items()}
         return Graph(values=values, states=self.states, initial=self.initial, steps=self.steps, pruned=self.is_pruned)

@@ -46,11 +46,7 @@ def message(found: Comparison, reference: Behaviour, *, for_person: bool) -> str
 
 def first_steps(behaviour: Behaviour) -> list[str]:
     """Enough for a person to see what a module is about."""
-
-    def state(number: int) -> dict[str, Term]:
-        cells = zip(behaviour.variables.values(), behaviour.states[number], strict=True)
-        return {variable.name: variable.values[value] for variable, value in cells}
-
+    state = behaviour.state
     lines = [f"State {number + 1}, initial: {state_text(state(number))}" for number in behaviour.initial[:2]]
     known = set(behaviour.initial[:2])
     for source, following in enumerate(behaviour.steps):
