@@ -90,7 +90,7 @@ def test_the_sandbox_check_fails_where_nothing_is_confined(monkeypatch):
 
     monkeypatch.setattr(diagnosis, "SandboxedFunction", Unconfined)
     with pytest.raises(UserError, match="could read a file and open a connection"):
-        diagnosis.sandbox()
+        diagnosis.sandbox(runs_programs=False)
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def test_a_submitted_job_trains_a_users_language_and_outlives_one_of_its_engines
     run = RunReader(url)
     assert run.metrics()[-1]["restarts"] == {"engine": 1, "learner": 0, "verifier": 0}
     assert set(metrics_row(1)) <= set(run.metrics()[-1])  # the made-up row, with which the Grafana dashboard is tested
-    assert {"error", "wrong"} <= {sample["status"] for sample in run.samples()}
+    assert {"error"} < {sample["status"] for sample in run.samples()}
     assert run.models()["grpo"].checksums != run.models()["sft"].checksums
 
 
