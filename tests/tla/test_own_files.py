@@ -79,6 +79,11 @@ def test_an_algorithm_that_cannot_be_translated_is_no_pass(verify, translation, 
     assert (verdict.status, says in verdict.message) == ("bronze", True), verdict.message
 
 
+def test_a_completion_whose_algorithm_cannot_be_translated_still_parses_and_earns_nothing(check):
+    verdict = check(module("(* --algorithm Unwritten *)"))
+    assert (verdict.status, verdict.reward, "PlusCal" in verdict.message) == ("silver", 0, True), verdict.message
+
+
 def test_a_completions_stale_translation_is_said(check):
     verdict = check(ALGORITHM.replace("TRANSLATION", TRANSLATION).replace("TOP", "3"))
     assert "the PlusCal algorithm" in verdict.details["unchecked_claims"]

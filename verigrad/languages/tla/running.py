@@ -67,7 +67,8 @@ def _derive_and_run(bench: Workbench, deadline: float) -> Run:
     derivation, syntax = Derivation(bench.last), bench.last.source.syntax
     # A module without variables may be there for its assumptions.
     if not derivation.behaviour and (syntax.state_variables or not syntax.assumptions):
-        return Run(outcome="error", message=NO_BEHAVIOUR, distinct_states=None, config=derivation.text())
+        message = "\n".join([*bench.last.source.remarks, NO_BEHAVIOUR])
+        return Run(outcome="error", message=message, distinct_states=None, config=derivation.text())
     run = _settle(bench, derivation, deadline)
     derivation.finish()
     if run["outcome"] == "liveness failure":  # TLC's word for any PROPERTY, but a derived one is about safety.

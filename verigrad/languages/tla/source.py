@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from verigrad.languages.tla import notation, pluscal
+from verigrad.languages.tla import explain, notation, pluscal
 from verigrad.languages.tla.model import Model
 from verigrad.languages.tla.syntax import Syntax
 from verigrad.languages.tla.tlc import Failure, Tlc
@@ -24,7 +24,10 @@ class Source:
                 try:
                     self.modules[name] = pluscal.translated(tlc, self.modules[name])
                 except Failure as failure:
-                    self._failure = failure
+                    if model.is_file:
+                        self._failure = failure
+                    else:  # Whether a completion parses is for SANY alone to say.
+                        self.remarks.append(explain.parse_error(failure.output, model))
             elif pluscal.translation(self.modules[name]):
                 self._renew_translation(name)
             else:
