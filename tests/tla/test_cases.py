@@ -27,11 +27,11 @@ def is_expected(row, verdict):
     )
 
 
-@pytest.mark.parametrize(("name", "allowance"), [(name, 0.02 if name == "model_outputs" else 0) for name in SETS])
-def test_cases_meet_their_expectations(checked, name, allowance):
+@pytest.mark.parametrize("name", SETS)
+def test_cases_meet_their_expectations(checked, name):
     missed = {row["id"]: verdict for _, row, verdict in checked[name] if not is_expected(row, verdict)}
     assert checked[name]
-    assert len(missed) <= allowance * len(checked[name]), missed
+    assert missed == {}
 
 
 def test_references_are_gold_and_nine_in_ten_diamond(checked):
