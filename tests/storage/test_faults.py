@@ -150,7 +150,8 @@ run.wait()
     assert subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode == -signal.SIGKILL
 
     def uploads():
-        return s3.client.list_multipart_uploads(Bucket=BUCKET).get("Uploads", [])
+        """SeaweedFS lists one with no key for a part that it was still storing when its upload was aborted."""
+        return [each for each in s3.client.list_multipart_uploads(Bucket=BUCKET).get("Uploads", []) if each["Key"]]
 
     assert uploads()
     with take_over(url) as run:

@@ -54,7 +54,7 @@ class TlaChecker:
         if found.model and found.run["outcome"] == "success":
             if start and self._options.rule != "paper":
                 self._check_repair(found, found.model, start, wanted)
-            if is_unchecked and not wanted.trusted:
+            if is_unchecked and not (wanted.trusted or found.run["steering"]):
                 self._show_first_steps(found, found.model)
         details: dict[str, Any] = {"outcome": found.run["outcome"], "distinct_states": found.run["distinct_states"]}
         details |= {"faithful": None, "invariant_mutant_killed": False} | found.details | {"paid_as": found.paid_as}
