@@ -27,7 +27,8 @@ def datasets_of_run(location: str, settings: Settings, language: Language) -> Da
     def changed(datasets: Datasets) -> int:
         return sum(facts.get(key, digest) != digest for key, digest in datasets.digests().items())
 
-    if changed(data) and changed(earlier := load_datasets(settings, language, as_in_format_1=True)) < changed(data):
+    differing = changed(data) if facts else 0
+    if differing and changed(earlier := load_datasets(settings, language, as_in_format_1=True)) < differing:
         log.warning("The run began on some tasks that overlap their source's benchmark, and keeps them.")
         return earlier
     return data
